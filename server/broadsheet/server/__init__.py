@@ -1,0 +1,1 @@
+"""The broadsheet service. Import its parts by name: this package loads none of them."""
