@@ -1,0 +1,102 @@
+"""What ranking is given: the articles and the events, as arrays. Times are float64 Unix seconds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.ranking.arrays import Floats, Ints, Mask
+
+KINDS = ("impression", "click", "like", "share", "hide")
+IMPRESSION, CLICK, LIKE, SHARE, HIDE = range(len(KINDS))
+
+VISIT_GAP = 1800.0
+"""Seconds without a click that end a reader's visit."""
+
+
+@dataclass(frozen=True, eq=False)
+class Shelf:
+    """The articles, indexed by slot. Slots and section codes mean something only inside one process."""
+
+    ids: Sequence[str]
+    slots: Mapping[str, int]
+    vectors: Floats
+    """Float32 (n, d); unit rows when `spherical`, and a zero row for an article with no vector."""
+    sections: Ints
+    """Int32 (n,) positions in `section_names`; -1 for none."""
+    section_names: Sequence[str]
+    born: Floats
+    """Float64 (n,): the publication time, else that of the first event, else when it was stored."""
+    spherical: bool
+
+    def __len__(self) -> int:
+        return len(self.born)
+
+    def best(self, slots: Ints, scores: Floats, count: int) -> Ints:
+        """Positions in `slots` of the `count` highest scores, best first. Ties go by id."""
+        if len(slots) > 4 * count > 0:
+            head = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+            order = head[np.argsort(-scores[head])]
+        else:
+            order = np.argsort(-scores)
+        ranked = scores[order[: count + 1]]
+        if (ranked[1:] == ranked[:-1]).any():
+            ids = [self.ids[slot] for slot in slots[order].tolist()]
+            order = order[sorted(range(len(ids)), key=ids.__getitem__)]
+            order = order[np.argsort(-scores[order], kind="stable")]
+        return order[:count]
+
+    def newest(self, among: Mask, count: int) -> Ints:
+        """Slots of the `count` newest articles in a mask, newest first."""
+        slots = np.flatnonzero(among[: len(self)]).astype(np.int32)
+        return slots[self.best(slots, self.born[slots], count)]
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """Events as parallel arrays, in any order."""
+
+    readers: Ints
+    """Int32, numbered from 0."""
+    articles: Ints
+    """Int32 slots."""
+    kinds: Ints
+    """Int8 positions in `KINDS`."""
+    times: Floats
+    """Float64; NaN for imported history that has no time."""
+    feeds: Ints
+    """Int32; the events of one shown list share a code, and -1 is none."""
+
+    def __post_init__(self) -> None:
+        # One layout for each column, because the kernels are compiled anew for any other.
+        for name, dtype in _COLUMNS.items():
+            column = np.ascontiguousarray(getattr(self, name), dtype)
+            if column.shape != (len(self.readers),):
+                raise InvalidArgument(f"log: {name} has shape {column.shape}, not ({len(self.readers)},)")
+            object.__setattr__(self, name, column if column.flags.writeable else column.copy())
+
+    @classmethod
+    def empty(cls) -> "Log":
+        return cls(*(np.empty(0, dtype) for dtype in _COLUMNS.values()))
+
+    def __len__(self) -> int:
+        return len(self.readers)
+
+    def __getitem__(self, rows: Ints | Mask | slice) -> "Log":
+        return Log(*(getattr(self, name)[rows] for name in _COLUMNS))
+
+    @property
+    def read(self) -> Mask:
+        """Which events show that the article was read: clicks, likes and shares."""
+        return (self.kinds != IMPRESSION) & (self.kinds != HIDE)
+
+
+_COLUMNS: dict[str, Any] = {
+    "readers": np.int32,
+    "articles": np.int32,
+    "kinds": np.int8,
+    "times": np.float64,
+    "feeds": np.int32,
+}
