@@ -1,0 +1,19 @@
+"""Text to vectors, sets of terms and readable labels, in any language and with no language setting."""
+
+from broadsheet.server.text.descriptions import Description, describe
+from broadsheet.server.text.document import Document
+from broadsheet.server.text.kinds import VECTORISERS, fit, load
+from broadsheet.server.text.terms import query_term_sets, term_sets
+from broadsheet.server.text.vectoriser import Vectoriser
+
+__all__ = [
+    "VECTORISERS",
+    "Description",
+    "Document",
+    "Vectoriser",
+    "describe",
+    "fit",
+    "load",
+    "query_term_sets",
+    "term_sets",
+]

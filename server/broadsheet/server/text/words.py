@@ -1,0 +1,103 @@
+"""Finding whole words with no dictionary, by joining the tokens that keep each other's company.
+
+This gives "bất động sản", "房地产" and "White House" where `tokens` gives their syllables.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+from broadsheet.server.text.function_words import FUNCTION_WORDS
+from broadsheet.server.text.tokens import BREAK, is_unspaced, spelling
+
+Word = tuple[str, ...]
+"""The spellings of a word's tokens. The empty word is a break."""
+
+_FIRST_BOND = 0.3  # normalised pointwise mutual information: 0 by chance, 1 for tokens never seen apart
+_LATER_BOND = 0.6  # the share of a part's uses that are in the longer word
+_LATER_ROUNDS = 2
+_LONGEST = 6  # tokens
+_FREE_SHARE = 0.4
+
+
+def _written(word: Sequence[str]) -> str:
+    gaps = ("" if is_unspaced(left) or is_unspaced(right) else " " for left, right in pairwise(word))
+    return word[0] + "".join(gap + token for gap, token in zip(gaps, word[1:], strict=True))
+
+
+def _joined(stream: list[Word], *, first_round: bool) -> list[Word]:
+    """`stream` with neighbours joined wherever they are bound more tightly than to their other neighbours."""
+    uses = Counter(stream)
+    bonds = {}
+    for (left, right), together in Counter(pairwise(stream)).items():
+        if together < 2 or not left or not right or len(left) + len(right) > _LONGEST:
+            continue
+        if first_round:
+            if {left[0], right[0]} & FUNCTION_WORDS and _written(left + right) not in FUNCTION_WORDS:
+                continue
+            # One meeting is discounted, as any two rare tokens may meet once.
+            surprise = math.log((together - 1) * len(stream) / (uses[left] * uses[right]))
+            bond = surprise / math.log(len(stream) / together) - _FIRST_BOND
+        elif _written(left) in FUNCTION_WORDS or _written(right) in FUNCTION_WORDS:
+            continue
+        else:
+            parts = [uses[part] for part in (left, right) if len(part) > 1]
+            bond = (together - 1) / min(parts, default=math.inf) - _LATER_BOND
+        if bond > 0:
+            bonds[left, right] = bond
+    strength = [bonds.get(pair, 0.0) for pair in pairwise(stream)]
+    joins: set[int] = set()
+    for place in sorted((i for i, bond in enumerate(strength) if bond), key=lambda i: -strength[i]):
+        if place - 1 not in joins and place + 1 not in joins:
+            joins.add(place)
+    return [
+        word + stream[place + 1] if place in joins else word
+        for place, word in enumerate(stream)
+        if place - 1 not in joins
+    ]
+
+
+class Words:
+    """The readable words of some texts, each text given as its tokens."""
+
+    def __init__(self, texts: Sequence[Sequence[str]]) -> None:
+        surface = [token for text in texts for token in (BREAK, *text)]
+        stream: list[Word] = [(spelling(token),) if token else () for token in surface]
+        self._token_uses = Counter(stream)
+        for later in range(1 + _LATER_ROUNDS):
+            stream = _joined(stream, first_round=not later)
+        self._uses = Counter(stream)
+        readable = {word for word in self._uses if word and self._is_readable(word)}
+
+        self.of_text: list[set[Word]] = [set() for _ in texts]
+        self._forms: defaultdict[Word, dict[Word, float]] = defaultdict(lambda: defaultdict(float))
+        owners = [row for row, text in enumerate(texts) for _ in range(len(text) + 1)]
+        title_case = [_is_title_case(text) for text in texts]
+        place = 0
+        for word in stream:
+            if word in readable:
+                row = owners[place]
+                self.of_text[row].add(word)
+                form = tuple(surface[place : place + len(word)])
+                # A capital proves little at the start of a phrase, or in a headline that gives one to all.
+                forced = (title_case[row] or not surface[place - 1]) and not form[0].islower()
+                self._forms[word][form] += 0.02 if forced else 1
+            place += len(word) or 1
+
+    def written(self, word: Word) -> str:
+        """The word with its usual capitals and marks."""
+        forms = self._forms[word]
+        return _written(max(forms, key=forms.__getitem__))
+
+    def _is_readable(self, word: Word) -> bool:
+        text = _written(word)
+        if len(text) < 2 or text in FUNCTION_WORDS or not text[0].isalpha():
+            return False
+        # A token that is nearly always part of longer words is a syllable, and means little alone.
+        return len(word) > 1 or self._uses[word] >= _FREE_SHARE * self._token_uses[word]
+
+
+def _is_title_case(text: Sequence[str]) -> bool:
+    long = [token for token in text[:12] if len(token) > 3]
+    return sum(token[0].isupper() for token in long) > 0.7 * len(long)
