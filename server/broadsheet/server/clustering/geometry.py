@@ -1,0 +1,80 @@
+"""Readers and centroids as points: who is nearest to what, and where a group's middle is."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+_CHUNK = 4096  # Rows whose table of scores stays in the processor's cache.
+
+
+def squares(vectors: Floats) -> Floats:
+    """The squared length of each row, (n,)."""
+    result: Floats = np.einsum("ij,ij->i", vectors, vectors)
+    return result
+
+
+def unit(vectors: Floats) -> Floats:
+    """Rows scaled to length 1; a zero row stays zero."""
+    result: Floats = vectors / np.maximum(np.sqrt(squares(vectors)), 1e-30)[:, None]
+    return result
+
+
+class Cells:
+    """The cells that K centroids cut the space into. There must be at least one."""
+
+    def __init__(self, centroids: Floats) -> None:
+        # Measured from the centroids' own middle, or float32 would lose data that lies far from zero.
+        self._origin = centroids.mean(axis=0)
+        self._towards = np.ascontiguousarray(2 * (self._origin - centroids).T)
+        self._lengths = squares(centroids - self._origin)
+
+    def distances(self, vectors: Floats) -> Floats:
+        """Squared distances to every centroid, (n, K)."""
+        shifted = vectors - self._origin
+        table: Floats = shifted @ self._towards
+        table += self._lengths
+        table += squares(shifted)[:, None]
+        return np.maximum(table, 0, out=table)
+
+    def nearest(self, vectors: Floats) -> tuple[Ints, Floats]:
+        """Each row's nearest centroid and its squared distance to it, both (n,), in bounded memory."""
+        if len(vectors) <= _CHUNK:
+            table = self.distances(vectors)
+            positions = table.argmin(axis=1)
+            return positions, table[np.arange(len(table)), positions]
+        parts = [self.nearest(vectors[at : at + _CHUNK]) for at in range(0, len(vectors), _CHUNK)]
+        return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+
+def assign(vectors: Floats, centroids: Floats) -> Ints:
+    """The position of each row's nearest centroid, (n,)."""
+    return Cells(centroids).nearest(vectors)[0]
+
+
+def loss(vectors: Floats, centroids: Floats) -> float:
+    """The mean squared distance from a row to its nearest centroid."""
+    return float(Cells(centroids).nearest(vectors)[1].mean(dtype=np.float64))
+
+
+def middles(vectors: Floats, labels: Ints, spherical: bool = False) -> Floats:
+    """The centroid of each label that occurs, in ascending order of label; of length 1 if `spherical`."""
+    from scipy.sparse import csc_array
+
+    sizes = np.bincount(labels)
+    rows = len(labels)
+    owners = csc_array((np.ones(rows, vectors.dtype), labels, np.arange(rows + 1)), shape=(len(sizes), rows))
+    # Summing offsets from one row keeps the digits that a sum of large coordinates would lose.
+    origin = vectors[0] if np.abs(vectors[0]).max() > 1 else 0
+    sums = (owners @ (vectors - origin if np.any(origin) else vectors))[sizes > 0]
+    means = (sums / sizes[sizes > 0, None] + origin).astype(vectors.dtype)
+    return unit(means) if spherical else means
+
+
+def overlap(left: Ints, right: Ints, shape: tuple[int, int]) -> Ints:
+    """How many rows have each pair of labels, in a table of `shape`."""
+    return np.bincount(left * shape[1] + right, minlength=shape[0] * shape[1]).reshape(shape)

@@ -1,0 +1,50 @@
+"""Ids that last: new clusters are matched to the old by the readers they have in common."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from .geometry import Ints
+from .report import Change
+
+_PART = 0.5  # A cluster comes from another, or goes into it, when over this share of its readers do.
+_HEIR = 0.25  # An id passes on only if this share of the old cluster, and of the new, is common...
+_TRACE = 0.1  # ...or one lies mostly within the other and is at least this share of it.
+
+
+def inherit(common: Ints, old_ids: Ints, next_id: int) -> tuple[Ints, list[Change]]:
+    """Ids for the new clusters, (K,), and what changed.
+
+    `common[i, j]` counts the present readers who are nearest to old cluster i and to new cluster j.
+    Clusters that inherit no id are numbered from `next_id`, largest first.
+    """
+    of_old = common / np.maximum(common.sum(axis=1, keepdims=True), 1)
+    of_new = common / np.maximum(common.sum(axis=0, keepdims=True), 1)
+    ids = np.zeros(common.shape[1], np.int64)
+    old, new = linear_sum_assignment(common, maximize=True)
+    kept = np.maximum(of_old, of_new)[old, new] >= _HEIR
+    old, new = old[kept], new[kept]
+    ids[new] = old_ids[old]
+    born = np.setdiff1d(np.arange(len(ids)), new)
+    born = born[np.argsort(-common.sum(axis=0)[born], kind="stable")]
+    ids[born] = max(next_id, int(old_ids.max(initial=0)) + 1) + np.arange(len(born))
+
+    changes = []
+    splits: dict[int, list[int]] = {}
+    merges: dict[int, list[int]] = {}
+    for child in born:
+        if len(old_ids) and of_new[:, child].max() > _PART:
+            splits.setdefault(int(of_new[:, child].argmax()), []).append(int(ids[child]))
+        else:
+            changes.append(Change("birth", [], [int(ids[child])]))
+    for gone in np.setdiff1d(np.arange(len(old_ids)), old):
+        if of_old[gone].max() > _PART:
+            merges.setdefault(int(of_old[gone].argmax()), []).append(int(old_ids[gone]))
+        else:
+            changes.append(Change("death", [int(old_ids[gone])], []))
+    for parent, children in splits.items():
+        name = int(old_ids[parent])
+        changes.append(Change("split", [name], sorted(children + [name] * (parent in old))))
+    for heir, parents in merges.items():
+        name = int(ids[heir])
+        changes.append(Change("merge", sorted(parents + [name] * (heir in new)), [name]))
+    return ids, changes
