@@ -1,0 +1,39 @@
+"""The plain records that the client, the server and storage all speak in."""
+
+from broadsheet.model.records import EVENT_KINDS, Article, Event, Filter, Query, Reader, Vector
+from broadsheet.model.reports import Audit, Reindex, Run, Settings, Status
+from broadsheet.model.results import (
+    Cluster,
+    Edition,
+    Feed,
+    Hit,
+    Item,
+    Membership,
+    Placement,
+    ReaderHit,
+    Summary,
+)
+
+__all__ = [
+    "EVENT_KINDS",
+    "Article",
+    "Audit",
+    "Cluster",
+    "Edition",
+    "Event",
+    "Feed",
+    "Filter",
+    "Hit",
+    "Item",
+    "Membership",
+    "Placement",
+    "Query",
+    "Reader",
+    "ReaderHit",
+    "Reindex",
+    "Run",
+    "Settings",
+    "Status",
+    "Summary",
+    "Vector",
+]

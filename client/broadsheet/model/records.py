@@ -1,0 +1,113 @@
+"""What callers send: articles, readers, events, and the queries and filters that find them again."""
+
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import UTC, datetime
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: A list or a one-dimensional array of numbers. Vectors are stored, and come back, as float32 arrays.
+Vector: TypeAlias = Sequence[float] | NDArray[np.number[Any]]
+
+EVENT_KINDS = ("impression", "click", "like", "share", "hide")
+
+
+def now() -> datetime:
+    """The present time in UTC: the clock that the live service passes in."""
+    return datetime.now(UTC)
+
+
+def new_event_id() -> str:
+    """A unique id. It starts with the time, so that the database appends it to its index."""
+    return f"{time.time_ns() // 1_000_000:011x}{secrets.token_hex(10)}"
+
+
+@dataclass(frozen=True, slots=True)
+class Article:
+    """A story. Putting an id again replaces the whole article.
+
+    Times need a zone. A future `published` is an embargo, and nothing is served from `expires` on.
+    Lists show `teaser`, or else the first 200 characters of `body`. `metadata` is any JSON object.
+    Give `vector` for all articles or for none: the first article of a database decides.
+    """
+
+    id: str
+    title: str = ""
+    body: str = ""
+    _: KW_ONLY
+    teaser: str = ""
+    section: str = ""
+    tags: Sequence[str] = field(default_factory=list)
+    url: str = ""
+    image: str = ""
+    language: str = ""
+    published: datetime | None = None
+    expires: datetime | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    vector: Vector | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """A person or device that reads. An event creates its reader, so putting one is optional.
+
+    `interests` are sections or tags, and fill the feed until the reader has a vector. A `vector` given
+    here replaces the one derived from events. `last_seen` is the latest event's time; a put ignores it.
+    """
+
+    id: str
+    _: KW_ONLY
+    interests: Sequence[str] = field(default_factory=list)
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    vector: Vector | None = field(default=None, compare=False)
+    last_seen: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that a reader did with an article; `kind` is one of `EVENT_KINDS`.
+
+    An id counts once, so sending an event again is safe. `time=None` means when the server receives it.
+    `undated` marks history of unknown time: it shapes the reader's vector and what they have read, but
+    no trend. `feed` names the list that the article was shown in.
+    """
+
+    reader: str
+    article: str
+    kind: str = "click"
+    time: datetime | None = field(default_factory=now)
+    id: str = field(default_factory=new_event_id)
+    _: KW_ONLY
+    feed: str = ""
+    undated: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Query:
+    """What a search starts from: exactly one of text, a vector, a stored article or a stored reader."""
+
+    text: str | None = None
+    vector: Vector | None = field(default=None, compare=False)
+    article: str | None = None
+    reader: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Filter:
+    """Limits a search or a feed. Every field given must hold; within a list, any value will do.
+
+    `since` (inclusive) and `until` (exclusive) bound the publication time, or for an article with none,
+    its first event or else when it was stored. `metadata` maps top-level keys to a value or a list of
+    allowed values. Only `metadata` applies to readers.
+    """
+
+    sections: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    languages: Sequence[str] = ()
+    since: datetime | None = None
+    until: datetime | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)

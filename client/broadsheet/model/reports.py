@@ -1,0 +1,110 @@
+"""What an operator sets and gets back: settings, audits, runs, experiments and status."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    """The site's choices. They live in the database, so that every process follows them.
+
+    In an update, None leaves a setting as it is, and 0 switches an age off.
+    """
+
+    #: The most clusters, and so editions, that the worker may choose.
+    budget: int | None = None
+    #: Articles older than this are not served.
+    max_age_hours: float | None = None
+    #: Articles are deleted this long after their expiry time.
+    keep_expired_hours: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reindex:
+    """What a reindex should change. None keeps the present choice."""
+
+    #: "auto", "flat", "kdtree" or "lsh".
+    index: str | None = None
+    metric: str | None = None
+    #: "tfidf", "bow" or "encoder". Naming it fits a new space, even if it is the present one.
+    vectors: str | None = None
+    #: The encoder's hub name or folder.
+    model: str | None = None
+    #: One weight for each feature, for `scaled_euclidean`. With none, they are learned from the events.
+    weights: Sequence[float] = ()
+    #: The recall that LSH tunes itself to.
+    recall: float | None = None
+    #: The KD-tree's default approximation factor; 1 is exact.
+    alpha: float | None = None
+    #: LSH's shape, for experts; 0 gives the choice back to the tuner.
+    tables: int | None = None
+    bits: int | None = None
+    probes: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Audit:
+    """An index's answers held against FAISS flat search. Latencies are for one query."""
+
+    time: datetime
+    index: str
+    metric: str
+    mode: str
+    reason: str
+    size: int
+    queries: int
+    k: int
+    recall: float
+    recall_low: float
+    recall_high: float
+    filtered_recall: float
+    target: float
+    passed: bool
+    candidates: float
+    latency_ms: float
+    faiss_latency_ms: float
+    speedup: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Run:
+    """One pass of the worker.
+
+    `outcome` is "published", "withheld" (much worse than the serving run), "restored" (a copy of an
+    earlier run) or "failed", and `note` says why. `report` holds the figures that docs/clustering.md lists.
+    """
+
+    id: int
+    time: datetime
+    outcome: str
+    serving: bool
+    readers: int
+    clusters: int
+    seconds: float
+    note: str = ""
+    report: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Status:
+    """What is stored and what is being served."""
+
+    articles: int
+    readers: int
+    events: int
+    #: The space's number, which grows with every refit.
+    space: int
+    #: "tfidf", "bow", "encoder" or "given"; empty until the first article decides.
+    vectors: str
+    dimension: int
+    metric: str
+    #: The kind of index that answers, and why.
+    index: str
+    index_reason: str
+    settings: Settings
+    run: Run | None = None
+    editions_made: datetime | None = None
+    audit: Audit | None = None
+    warnings: list[str] = field(default_factory=list)

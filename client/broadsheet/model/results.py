@@ -1,0 +1,105 @@
+"""What a site gets back: hits, feeds, editions and clusters."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from broadsheet.model.records import Vector
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """As much of an article as a list needs. The body and the vector come from `get_article`."""
+
+    id: str
+    title: str = ""
+    teaser: str = ""
+    section: str = ""
+    url: str = ""
+    image: str = ""
+    published: datetime | None = None
+
+
+@dataclass(slots=True)
+class Hit:
+    """An article that a search found, at its true distance in the space's metric."""
+
+    article: Summary
+    distance: float
+
+
+@dataclass(slots=True)
+class ReaderHit:
+    """A reader that a search found."""
+
+    reader: str
+    distance: float
+
+
+@dataclass(slots=True)
+class Item:
+    """A place in a feed or an edition. Scores compare within one list only; higher is better."""
+
+    article: Summary
+    score: float
+    reason: str
+
+
+@dataclass(slots=True)
+class Feed:
+    """One reader's page.
+
+    `source` says what it was built on: "edition", or one of the fallbacks "interests", "front_page" and
+    "newest". `exhausted` is true when the page is short because nothing eligible is left. `variant` is
+    the reader's arm of the running experiment, if there is one.
+    """
+
+    items: list[Item]
+    source: str
+    cluster: int | None = None
+    exhausted: bool = False
+    variant: str = ""
+
+
+@dataclass(slots=True)
+class Edition:
+    """A cluster's ranked articles; `size` counts its readers. The front page has no `cluster`."""
+
+    cluster: int | None
+    label: str
+    size: int
+    items: list[Item]
+    made: datetime | None = None
+
+
+@dataclass(slots=True)
+class Cluster:
+    """A group of readers. Its id lasts across runs; `terms` and `sections` are what sets it apart."""
+
+    id: int
+    label: str
+    size: int
+    terms: list[str]
+    sections: list[str]
+    centroid: Vector | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(slots=True)
+class Membership:
+    """How far a reader belongs to one cluster, from 0 to 1."""
+
+    cluster: int
+    label: str
+    weight: float
+
+
+@dataclass(slots=True)
+class Placement:
+    """Where a reader stands now: the nearest cluster, and their memberships, strongest first.
+
+    `cluster` is None until the reader has a vector and a run has been published.
+    """
+
+    cluster: int | None
+    label: str
+    memberships: list[Membership]
+    outlier: bool = False
