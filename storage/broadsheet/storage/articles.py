@@ -1,0 +1,132 @@
+"""Articles and their vectors."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, Row, Select, and_, delete, func, literal, select
+
+from broadsheet.model import Article
+from broadsheet.storage import deletions
+from broadsheet.storage.columns import Floats
+from broadsheet.storage.schema import article_vectors, articles, debuts, spaces
+from broadsheet.storage.transaction import Transaction, Write, chunks
+
+_FIELDS = (
+    *("id", "title", "teaser", "section", "tags", "url", "image"),
+    *("language", "published", "expires", "metadata"),
+)
+
+
+class Embedding(NamedTuple):
+    """An article in one space. `terms` is its sorted set of terms, where the metric needs that."""
+
+    vector: Floats
+    terms: NDArray[np.int32] | None = None
+
+
+class Stored(NamedTuple):
+    """An article with only the opening of its body, and what a server needs beside it."""
+
+    article: Article
+    embedding: Embedding
+    stored: datetime
+    debut: datetime | None
+
+
+def put(write: Write, batch: Sequence[Article], now: datetime) -> None:
+    """Stores articles with distinct ids. Replacing one keeps the time when it was first stored."""
+    stamp = {"version": write.version, "stored": now}
+    rows = [{name: getattr(article, name) for name in (*_FIELDS, "body")} | stamp for article in batch]
+    write.upsert(articles, rows, keep=["stored"])
+
+
+def put_vectors(write: Write, space: int, ids: Sequence[str], embeddings: Sequence[Embedding]) -> None:
+    """Stores the embeddings of distinct articles in one space."""
+    pairs = zip(ids, embeddings, strict=True)
+    write.upsert(article_vectors, [{"space": space, "article": id, **made._asdict()} for id, made in pairs])
+
+
+def remove(write: Write, ids: Sequence[str], now: datetime) -> int:
+    """Deletes articles with their vectors in every space, and counts those that existed."""
+    gone = deletions.remove(write, "article", articles.c.id, ids, now)
+    remove_vectors(write, gone)
+    return len(gone)
+
+
+def remove_vectors(write: Write, ids: Sequence[str]) -> None:
+    """Deletes the articles' vectors in every space."""
+    in_any_space = article_vectors.c.space.in_(select(spaces.c.id))  # lets the key's index be used
+    for chunk in chunks(ids):
+        write.connection.execute(
+            delete(article_vectors).where(in_any_space, article_vectors.c.article.in_(chunk))
+        )
+
+
+def _select(body: ColumnElement[str], space: int | None) -> Select[*tuple[Any, ...]]:
+    query = select(*(articles.c[name] for name in _FIELDS), body.label("body"))
+    if space is None:
+        return query.add_columns(literal(None).label("vector"))
+    in_space = and_(article_vectors.c.space == space, article_vectors.c.article == articles.c.id)
+    return query.add_columns(article_vectors.c.vector).outerjoin_from(articles, article_vectors, in_space)
+
+
+def _article(row: Row[*tuple[Any, ...]]) -> Article:
+    return Article(**dict(zip((*_FIELDS, "body", "vector"), row, strict=False)))
+
+
+def get(
+    transaction: Transaction, ids: Sequence[str], *, space: int | None = None, opening: int | None = None
+) -> list[Article]:
+    """Those of the articles that exist, in no set order.
+
+    With `space` they carry their vectors in it; with `opening`, only that many characters of the body.
+    """
+    query = _select(articles.c.body if opening is None else func.substr(articles.c.body, 1, opening), space)
+    execute = transaction.connection.execute
+    return [_article(row) for chunk in chunks(ids) for row in execute(query.where(articles.c.id.in_(chunk)))]
+
+
+def page(
+    transaction: Transaction, after: str, size: int, *, bodies: bool, space: int | None
+) -> list[Article]:
+    """The next articles by id."""
+    query = _select(articles.c.body if bodies else literal(""), space)
+    query = query.where(articles.c.id > after).order_by(articles.c.id).limit(size)
+    return [_article(row) for row in transaction.connection.execute(query)]
+
+
+def ids_since(transaction: Transaction, version: int, *, latest: int | None = None) -> list[str]:
+    """The ids of the articles written after a version, newest first; at most `latest` of them."""
+    query = select(articles.c.id).where(articles.c.version > version)
+    query = query.order_by(articles.c.version.desc(), articles.c.id).limit(latest)
+    return list(transaction.connection.scalars(query))
+
+
+def stream(transaction: Transaction, space: int, version: int, *, opening: int) -> Iterator[list[Stored]]:
+    """The articles written after a version that have a vector in the space, a few thousand at a time."""
+    query = (
+        _select(func.substr(articles.c.body, 1, opening), space)
+        .add_columns(article_vectors.c.terms, articles.c.stored, debuts.c.time)
+        .outerjoin_from(articles, debuts, debuts.c.article == articles.c.id)
+        .where(articles.c.version > version)
+    )
+    for rows in transaction.connection.execute(query.execution_options(yield_per=2000)).partitions():
+        yield [
+            Stored(_article(row), Embedding(row.vector, row.terms), row.stored, row.time)
+            for row in rows
+            if row.vector is not None
+        ]
+
+
+def debuts_since(transaction: Transaction, version: int) -> list[tuple[str, datetime]]:
+    """The articles whose first event changed after a version, each with that event's time."""
+    query = select(debuts.c.article, debuts.c.time).where(debuts.c.version > version)
+    return [(article, time) for article, time in transaction.connection.execute(query)]
+
+
+def expired(transaction: Transaction, before: datetime) -> list[str]:
+    """The ids of the articles whose expiry time is earlier than `before`."""
+    return list(transaction.connection.scalars(select(articles.c.id).where(articles.c.expires < before)))

@@ -1,0 +1,105 @@
+"""Events: stored once each, and read back as columns."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Row, bindparam, case, func, literal, or_, select
+
+from broadsheet.model import Event
+from broadsheet.storage import site
+from broadsheet.storage.columns import microseconds
+from broadsheet.storage.schema import debuts, events, readers
+from broadsheet.storage.transaction import Transaction, Write, chunks
+
+
+class Columns(NamedTuple):
+    """Events side by side. `times` are Unix seconds, never later than receipt, and NaN where unknown."""
+
+    readers: Sequence[str]
+    articles: Sequence[str]
+    kinds: Sequence[str]
+    feeds: Sequence[str]
+    times: NDArray[np.float64]
+
+
+def record(write: Write, batch: Sequence[Event], now: datetime) -> int:
+    """Stores the events whose ids are new, and counts them. An event with no time is stored undated."""
+    rows = [
+        {
+            "id": event.id,
+            "version": write.version,
+            "reader": event.reader,
+            "article": event.article,
+            "kind": event.kind,
+            "time": event.time,
+            "counted": event.time and min(event.time, now),
+            "feed": event.feed,
+        }
+        for event in batch
+    ]
+    write.connection.execute(write.insert(events).on_conflict_do_nothing(), rows)
+    _note_readers(write)
+    _note_debuts(write)
+    return site.count(write, "events", after=write.version - 1)
+
+
+def _note_readers(write: Write) -> None:
+    new = select(events.c.reader, literal(write.version), func.max(events.c.time))
+    new = new.where(events.c.version == write.version).group_by(events.c.reader)
+    insert = write.insert(readers).from_select(["id", "version", "last_seen"], new)
+    seen, before = insert.excluded.last_seen, readers.c.last_seen
+    latest = case((or_(before.is_(None), seen > before), seen), else_=before)
+    changes = {"version": write.version, "last_seen": latest}
+    write.connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=changes))
+
+
+def _note_debuts(write: Write) -> None:
+    first = func.min(events.c.counted)
+    new = select(events.c.article, literal(write.version), first).where(events.c.version == write.version)
+    new = new.group_by(events.c.article).having(first.is_not(None))
+    insert = write.insert(debuts).from_select(["article", "version", "time"], new)
+    write.connection.execute(
+        insert.on_conflict_do_update(
+            index_elements=["article"],
+            set_={"version": write.version, "time": insert.excluded.time},
+            where=insert.excluded.time < debuts.c.time,
+        )
+    )
+
+
+_COLUMNS = select(
+    events.c.reader, events.c.article, events.c.kind, events.c.feed, microseconds(events.c.counted)
+)
+_OF_READERS = _COLUMNS.where(events.c.reader.in_(bindparam("ids", expanding=True)))
+_ROWS_AT_A_TIME = 50_000
+
+
+def _columns(rows: Sequence[Row[*tuple[Any, ...]]]) -> Columns:
+    reader, article, kind, feed, time = zip(*rows, strict=True) if rows else ((), (), (), (), ())
+    return Columns(reader, article, kind, feed, np.array(time, np.float64) / 1e6)
+
+
+def of_readers(transaction: Transaction, ids: Sequence[str], *, impressions: bool) -> Iterator[Columns]:
+    """All events of these readers, in no set order."""
+    query = _OF_READERS if impressions else _OF_READERS.where(events.c.kind != "impression")
+    for chunk in chunks(ids):
+        yield _columns(transaction.connection.execute(query, {"ids": list(chunk)}).all())
+
+
+def latest(transaction: Transaction, count: int, *, impressions: bool) -> Iterator[Columns]:
+    """The latest timed events, newest first: `count` impressions, or `count` of the other kinds."""
+    wanted = events.c.kind == "impression" if impressions else events.c.kind != "impression"
+    query = (
+        _COLUMNS.where(events.c.counted.is_not(None), wanted).order_by(events.c.counted.desc()).limit(count)
+    )
+    result = transaction.connection.execute(query.execution_options(yield_per=_ROWS_AT_A_TIME))
+    return map(_columns, result.partitions())
+
+
+def everything(transaction: Transaction) -> Iterator[Columns]:
+    """All events, in no set order."""
+    result = transaction.connection.execute(_COLUMNS.execution_options(yield_per=_ROWS_AT_A_TIME))
+    return map(_columns, result.partitions())

@@ -1,0 +1,181 @@
+"""The tables. A change here needs a migration; a test compares the two.
+
+Every write takes the next number from `site.version` and stamps its rows with it. That row stays locked
+until the commit, so versions become visible in order, and a process follows the others by asking for
+`version > the last one it saw`.
+
+There are no foreign keys: an event may name an article that is not stored yet.
+"""
+
+from sqlalchemy import JSON, BigInteger, Column, Double, Integer, LargeBinary, MetaData, Table, Text
+
+from broadsheet.storage.columns import Array, Id, Instant
+
+metadata = MetaData()
+
+site = Table(  # always one row
+    "site",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("version", BigInteger, nullable=False),
+    Column("content_version", BigInteger, nullable=False),  # the last write that editions depend on
+    Column("horizon", BigInteger, nullable=False),  # deletions up to this version are forgotten
+    Column("space", Integer, nullable=False),
+    Column("run", Integer),
+    Column("next_cluster", BigInteger, nullable=False),
+    Column("settings", JSON, nullable=False),
+    Column("index_settings", JSON, nullable=False),
+    Column("index_version", BigInteger, nullable=False),  # servers rebuild their index when it changes
+    Column("audit_asked", Instant),  # servers audit their index when it changes
+)
+
+articles = Table(
+    "articles",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("version", BigInteger, nullable=False, index=True),
+    Column("stored", Instant, nullable=False),
+    Column("published", Instant),
+    Column("expires", Instant, index=True),
+    Column("title", Text, nullable=False),
+    Column("teaser", Text, nullable=False),
+    Column("section", Text, nullable=False),
+    Column("tags", JSON, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("image", Text, nullable=False),
+    Column("language", Text, nullable=False),
+    Column("metadata", JSON, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
+readers = Table(
+    "readers",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("version", BigInteger, nullable=False, index=True),  # moves with each of their events too
+    Column("last_seen", Instant),
+    Column("interests", JSON),
+    Column("metadata", JSON),
+    Column("vector", Array("<f4")),  # given by the caller
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("version", BigInteger, nullable=False, index=True),
+    Column("reader", Id, nullable=False, index=True),
+    Column("article", Id, nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("time", Instant),  # as the caller gave it; null for undated history
+    Column("counted", Instant, index=True),  # the same, but never later than its receipt
+    Column("feed", Text, nullable=False),
+)
+
+debuts = Table(  # each article's first event, which stands in for an unknown publication time
+    "debuts",
+    metadata,
+    Column("article", Id, primary_key=True),
+    Column("version", BigInteger, nullable=False, index=True),
+    Column("time", Instant, nullable=False),
+)
+
+deletions = Table(  # lets other processes follow deletes
+    "deletions",
+    metadata,
+    Column("version", BigInteger, primary_key=True),
+    Column("kind", Text, primary_key=True),  # "article" or "reader"
+    Column("id", Id, primary_key=True),
+    Column("time", Instant, nullable=False),
+)
+
+spaces = Table(
+    "spaces",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("vectors", Text, nullable=False),
+    Column("dimension", Integer, nullable=False),
+    Column("metric", Text, nullable=False),
+    Column("fitted_version", BigInteger, nullable=False),
+    Column("fitted_articles", BigInteger, nullable=False),
+    Column("tastes_version", BigInteger, nullable=False),  # reader_vectors reflect the writes up to here
+    Column("weights", Array("<f4")),
+)
+
+vectorisers = Table(  # apart from `spaces`, whose row is rewritten often
+    "vectorisers",
+    metadata,
+    Column("space", Integer, primary_key=True, autoincrement=False),
+    Column("state", LargeBinary, nullable=False),
+)
+
+article_vectors = Table(
+    "article_vectors",
+    metadata,
+    Column("space", Integer, primary_key=True),
+    Column("article", Id, primary_key=True),
+    Column("vector", Array("<f4"), nullable=False),
+    Column("terms", Array("<i4")),  # the unreduced set of terms, where the metric needs it
+)
+
+reader_vectors = Table(
+    "reader_vectors",
+    metadata,
+    Column("space", Integer, primary_key=True),
+    Column("reader", Id, primary_key=True),
+    Column("clicks", Double, nullable=False),
+    Column("focus", Double, nullable=False),
+    Column("vector", Array("<f4"), nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("version", BigInteger, nullable=False),  # the data that it saw
+    Column("time", Instant, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("readers", BigInteger, nullable=False),
+    Column("clusters", Integer, nullable=False),
+    Column("seconds", Double, nullable=False),
+    Column("note", Text, nullable=False),
+    Column("report", JSON, nullable=False),
+    Column("labels", JSON, nullable=False),
+    Column("centroids", LargeBinary),  # in the site's present space; null for a failed run
+)
+
+publications = Table(  # what the worker hands to servers whole: the editions, and the ranking model
+    "publications",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("version", BigInteger, nullable=False),
+    Column("content_version", BigInteger, nullable=False),  # the data that it was made from
+    Column("time", Instant, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+audits = Table(
+    "audits",
+    metadata,
+    Column("version", BigInteger, primary_key=True, autoincrement=False),
+    Column("index_version", BigInteger),  # null for an index that failed its audit and never served
+    Column("time", Instant, nullable=False),
+    Column("result", JSON, nullable=False),
+)
+
+experiments = Table(
+    "experiments",
+    metadata,
+    Column("name", Id, primary_key=True),
+    Column("shares", JSON, nullable=False),
+    Column("started", Instant, nullable=False),
+    Column("stopped", Instant),
+)
+
+lease = Table(  # always one row
+    "lease",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("token", BigInteger, nullable=False),
+    Column("expires", Instant),
+)
