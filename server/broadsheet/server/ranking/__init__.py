@@ -1,6 +1,36 @@
 """Reader vectors, editions and feeds. Arrays in, arrays out, with the clock passed in."""
 
+from broadsheet.server.ranking.activity import RECENT_EVENTS
+from broadsheet.server.ranking.editions import print_editions
+from broadsheet.server.ranking.experiments import assign_variant, compare_variants
+from broadsheet.server.ranking.feed import SOURCES, VARIANTS, Page, make_feed, rank
 from broadsheet.server.ranking.inputs import KINDS, Log, Shelf
+from broadsheet.server.ranking.model import Model
+from broadsheet.server.ranking.press import REASONS, Edition, Press
+from broadsheet.server.ranking.profiles import Profile, profile
 from broadsheet.server.ranking.taste import Tastes, tastes
+from broadsheet.server.ranking.warming import warm
 
-__all__ = ["KINDS", "Log", "Shelf", "Tastes", "tastes"]
+__all__ = [
+    "KINDS",
+    "REASONS",
+    "RECENT_EVENTS",
+    "SOURCES",
+    "VARIANTS",
+    "Edition",
+    "Log",
+    "Model",
+    "Page",
+    "Press",
+    "Profile",
+    "Shelf",
+    "Tastes",
+    "assign_variant",
+    "compare_variants",
+    "make_feed",
+    "print_editions",
+    "profile",
+    "rank",
+    "tastes",
+    "warm",
+]

@@ -54,3 +54,16 @@ def largest(values: Floats | Ints, count: int) -> Ints:
 def totals(groups: Ints, weights: Floats | Mask | None, size: int) -> Floats:
     """The float64 sum of the weights (or the count) in each of `size` groups."""
     return np.bincount(groups, weights, size).astype(np.float64, copy=False)
+
+
+def stable_order(keys: Ints) -> Ints:
+    """A stable argsort of non-negative keys. Sorting plain integers is several times quicker than NumPy's."""
+    size = max(len(keys), 1)
+    return np.sort(keys.astype(np.int64) * size + np.arange(len(keys))) % size
+
+
+def run_starts(values: Ints) -> Mask:
+    """Where each run of equal values begins."""
+    starts = np.ones(len(values), bool)
+    starts[1:] = values[1:] != values[:-1]
+    return starts

@@ -1,0 +1,48 @@
+"""Distances on a scale that means the same in every space."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from broadsheet.server.ranking.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The mean and the standard deviation of the squared distance between two of the site's articles."""
+
+    mean: float = 2.0
+    deviation: float = 0.5
+
+    @classmethod
+    def of(cls, vectors: Floats) -> "Scale":
+        vectors = vectors[vectors.any(axis=1)]
+        squares = squared_distances(vectors, vectors)[np.triu_indices(len(vectors), 1)]
+        if not squares.any():
+            return cls()
+        mean = float(squares.mean())
+        return cls(mean, max(float(squares.std()), 0.05 * mean))
+
+    def closeness(self, squares: Floats) -> Floats:
+        """0 for two articles taken at random, about 1 for a standard deviation nearer, and slow to grow."""
+        return np.arcsinh((self.mean - squares) / self.deviation)
+
+    def likeness(self, squares: Floats) -> Floats:
+        """0 for two articles taken at random, and 1 for the same article twice."""
+        return 1 - squares / self.mean
+
+
+def squared_distances(some: Floats, others: Floats) -> Floats:
+    """(len(some), len(others)). A zero row is as far from a unit vector as an unrelated one would be."""
+    lengths, other_lengths = np.einsum("ij,ij->i", some, some), np.einsum("ij,ij->i", others, others)
+    squares: Floats = (lengths + (lengths == 0))[:, None] + (other_lengths + (other_lengths == 0))
+    squares -= 2 * (some @ others.T)
+    return np.maximum(squares, 0, out=squares)
+
+
+def standardised(squares: Floats) -> Floats:
+    """Closeness with each row on its own scale, since a centroid is nearer to everything than an article is."""
+    if not squares.size:
+        return squares
+    mean = squares.mean(axis=1, keepdims=True)
+    return np.arcsinh((mean - squares) / (squares.std(axis=1, keepdims=True) + 1e-3 * mean + 1e-30))

@@ -1,0 +1,153 @@
+"""What a site's events teach: its half-lives, and how much each signal counts."""
+
+from dataclasses import asdict, dataclass, field, fields
+
+import numpy as np
+
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.ranking.arrays import Floats, pack, unpack
+
+ARTICLE_SIGNALS = (
+    "trend",
+    "share_0",
+    "share_1",
+    "share_2",
+    "share_3",
+    "share_4",
+    "share_5",
+    "opening",
+    "saturation",
+    "age",
+    "section_share",
+    "click_rate",
+    "recent_rate",
+    "shown",
+    "recently_shown",
+    "typical",
+)
+CLUSTER_SIGNALS = ("lift", "nearness")
+PAIR_SIGNALS = (
+    "next_share",
+    "next_lift",
+    "later_lift",
+    "earlier_lift",
+    "history_lift",
+    "history_back",
+    "passed_now",
+    "passed_before",
+    "new_since",
+    "section_lift",
+    "section_habit",
+    "same_section",
+    "taste",
+    "like_last",
+    "like_recent",
+    "appeal",
+)
+READER_SIGNALS = ("clicks", "away", "visit", "absence", "last_trend", "mainstream", "stale")
+SIGNALS = ARTICLE_SIGNALS + CLUSTER_SIGNALS + PAIR_SIGNALS + READER_SIGNALS
+COLUMN = {name: column for column, name in enumerate(SIGNALS)}
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A weighted sum of the signals, plus a correction by two small ReLU layers. All float32."""
+
+    linear: Floats
+    low: Floats
+    high: Floats
+    """The layers see each signal only within the range that they were trained on."""
+    first: Floats
+    first_bias: Floats
+    second: Floats
+    second_bias: Floats
+    last: Floats
+
+    @classmethod
+    def weighing(cls, **weights: float) -> "Network":
+        """A plain weighted sum of the named signals."""
+        size = len(SIGNALS)
+        shapes = [size, size, size, (size, 0), 0, (0, 0), 0, 0]
+        network = cls(*(np.zeros(shape, np.float32) for shape in shapes))
+        network.linear[[COLUMN[name] for name in weights]] = list(weights.values())
+        return network
+
+    def __call__(self, signals: Floats) -> Floats:
+        """Scores (n,) for signals (n, len(SIGNALS)). A difference in score is a log of odds."""
+        scores: Floats = signals @ self.linear
+        if len(self.last):
+            hidden = np.minimum(np.maximum(signals, self.low), self.high) @ self.first + self.first_bias
+            hidden = np.maximum(hidden, 0) @ self.second + self.second_bias
+            scores += np.maximum(hidden, 0) @ self.last
+        return scores
+
+
+@dataclass(frozen=True)
+class HalfLife:
+    """A click's weight halves with every `clicks` later clicks, and again with every `seconds` of activity."""
+
+    clicks: float = 400.0
+    seconds: float = 6 * 3600.0
+
+
+_EDITION = Network.weighing(trend=1.0, click_rate=0.3, lift=0.8, nearness=0.8)
+_FINISH = Network.weighing(
+    trend=1.0,
+    click_rate=0.3,
+    lift=0.3,
+    nearness=0.2,
+    next_lift=0.5,
+    later_lift=0.3,
+    history_lift=0.2,
+    section_lift=0.3,
+    taste=0.4,
+)
+_SHOWN = Network.weighing(trend=0.1, click_rate=0.8, section_lift=0.2, taste=0.4, next_lift=0.2)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`Model()` is the defaults. Nothing in it depends on cluster ids or on the space's dimension."""
+
+    half_life: HalfLife = field(default_factory=HalfLife)
+    edition: Network = _EDITION
+    """Scores an article for a cluster. It is linear in the cluster signals."""
+    finish: Network = _FINISH
+    """Scores a feed's candidates for one reader."""
+    shown: Network = _SHOWN
+    """Scores articles that will be shown anyway, so that being often shown earns nothing."""
+    exploration: float = 0.1
+    """The largest share of an edition's slots that goes to trying new articles."""
+    learned: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.exploration <= 0.5:
+            raise InvalidArgument(f"exploration must be from 0 to 0.5, not {self.exploration}")
+
+    def to_bytes(self) -> bytes:
+        facts = {
+            "signals": SIGNALS,
+            "half_life": asdict(self.half_life),
+            "exploration": self.exploration,
+            "learned": self.learned,
+        }
+        arrays = {
+            f"{name}.{part}": values
+            for name in _NETWORKS
+            for part, values in vars(getattr(self, name)).items()
+        }
+        return pack(facts, arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Model":
+        facts, arrays = unpack(data, "model")
+        if tuple(facts.get("signals", ())) != SIGNALS:
+            raise InvalidArgument("the stored model was learned from other signals than this version has")
+        edition, finish, shown = (
+            Network(*(arrays[f"{name}.{part.name}"] for part in fields(Network))) for name in _NETWORKS
+        )
+        half_life = HalfLife(**facts["half_life"])
+        return cls(half_life, edition, finish, shown, facts["exploration"], facts["learned"])
+
+
+_NETWORKS = ("edition", "finish", "shown")
