@@ -5,6 +5,8 @@ from broadsheet.server.ranking.editions import print_editions
 from broadsheet.server.ranking.experiments import assign_variant, compare_variants
 from broadsheet.server.ranking.feed import SOURCES, VARIANTS, Page, make_feed, rank
 from broadsheet.server.ranking.inputs import KINDS, Log, Shelf
+from broadsheet.server.ranking.learning import LEARNING_EVENTS, learn
+from broadsheet.server.ranking.metric import learn_metric
 from broadsheet.server.ranking.model import Model
 from broadsheet.server.ranking.press import REASONS, Edition, Press
 from broadsheet.server.ranking.profiles import Profile, profile
@@ -13,6 +15,7 @@ from broadsheet.server.ranking.warming import warm
 
 __all__ = [
     "KINDS",
+    "LEARNING_EVENTS",
     "REASONS",
     "RECENT_EVENTS",
     "SOURCES",
@@ -27,6 +30,8 @@ __all__ = [
     "Tastes",
     "assign_variant",
     "compare_variants",
+    "learn",
+    "learn_metric",
     "make_feed",
     "print_editions",
     "profile",

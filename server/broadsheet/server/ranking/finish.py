@@ -10,6 +10,7 @@ from broadsheet.server.ranking.model import COLUMN, Network
 from broadsheet.server.ranking.picks import Picks
 from broadsheet.server.ranking.press import Press, Reason
 from broadsheet.server.ranking.profiles import Profile
+from broadsheet.server.ranking.read_next import SPELLS
 from broadsheet.server.ranking.signals import blend_of
 
 Nearest = Callable[[Floats, int], Ints]
@@ -142,7 +143,8 @@ def _pull(slots: Ints, profile: Profile, shelf: Shelf, press: Press) -> Floats |
 
 def _needs_index(picks: Picks, profile: Profile, shelf: Shelf, press: Press) -> bool:
     """Whether editions fail this reader, so that a search from their own vector is worth its cost."""
-    if profile.outlier or len(press.editions) < 2:
+    young = len(press.editions) < 2 and len(press.spell_starts) < SPELLS
+    if profile.outlier or young:
         return True
     conviction = max(_convictions(profile, press))
     if conviction < 0.5 or (pull := _pull(picks.slots, profile, shelf, press)) is None:

@@ -57,8 +57,8 @@ def article_signals(
     signals["saturation"] = counts / (weights[2].sum() + 20)
 
     by_section = totals(shelf.sections[clicks.slots] + 1, weights[5], len(shelf.section_names) + 1)
-    by_section = (by_section + 1) / (by_section + 1).sum()
-    usual = by_section @ by_section
+    usual = (by_section @ by_section + 1) / (by_section.sum() ** 2 + 10)
+    by_section = (by_section + 1) / (by_section.sum() + 10)
     signals["section_share"] = np.log(np.append(by_section[shelf.sections[slots] + 1], [usual] * BLANKS))
 
     shown = rows[showings.slots] % size

@@ -1,0 +1,71 @@
+"""The public logs as a catalogue and a log, with their development and reporting stretches."""
+
+import csv
+import gzip
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from benchmarks import CACHE, DATA
+from benchmarks.vectors import mind_rows
+from broadsheet.server.evaluation import Catalogue
+from broadsheet.server.ranking import KINDS, Log
+from broadsheet.server.text import Document
+
+CLICK, IMPRESSION = KINDS.index("click"), KINDS.index("impression")
+
+
+@dataclass
+class Site:
+    catalogue: Catalogue
+    log: Log
+    development: tuple[float, float]
+    reporting: tuple[float, float]
+
+
+def globo(share=1.0):
+    """Globo, or a share of its readers. Dates and embeddings are left out, since having one leaks clicks."""
+    path = CACHE / "globo-clicks.npy"
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        np.save(
+            path,
+            np.loadtxt(
+                DATA / "globo" / "clicks.csv.gz", np.int64, delimiter=",", skiprows=1, usecols=(0, 1, 2)
+            ),
+        )
+    readers, articles, times = np.load(path).T
+    times, first = times / 1000, times[0] / 1000
+    kept = (np.random.default_rng(0).random(readers.max() + 1) < share)[readers]
+    names, articles = np.unique(articles[kept], return_inverse=True)
+    readers = np.unique(readers[kept], return_inverse=True)[1]
+    with gzip.open(DATA / "globo" / "articles.csv.gz", "rt") as file:
+        category = {int(row["article_id"]): row["category_id"] for row in csv.DictReader(file)}
+    sections = [category[name] for name in names.tolist()]
+    catalogue = Catalogue(
+        list(map(str, names)), sections, documents=[Document(section=name) for name in sections]
+    )
+    log = Log(readers, articles, np.full(len(readers), CLICK), times[kept], np.full(len(readers), -1))
+    return Site(
+        catalogue, log, (first + 216 * 3600, first + 264 * 3600), (first + 264 * 3600, first + 360 * 3600)
+    )
+
+
+def mind():
+    """MIND. The last 1,000 impressions are for reporting, and the 1,000 before them for development."""
+    news = mind_rows("news")
+    slots = {row[0]: slot for slot, row in enumerate(news)}
+    readers, events, times = {}, [], []
+    for feed, (_, reader, time, history, shown) in enumerate(mind_rows("behaviors")):
+        if reader not in readers:
+            readers[reader] = len(readers)
+            events += [(readers[reader], slots[name], CLICK, np.nan, -1) for name in history.split()]
+        times.append(datetime.strptime(time, "%m/%d/%Y %I:%M:%S %p").replace(tzinfo=UTC).timestamp())
+        for name, _, clicked in (item.partition("-") for item in shown.split()):
+            kinds = (IMPRESSION, CLICK) if clicked == "1" else (IMPRESSION,)
+            events += [(readers[reader], slots[name], kind, times[-1], feed) for kind in kinds]
+    documents = [Document(title=row[3], section=row[1]) for row in news]
+    catalogue = Catalogue(list(slots), [row[1] for row in news], documents=documents)
+    times.sort()
+    return Site(catalogue, Log(*np.array(events).T), (times[3000], times[4000]), (times[4000], times[-1] + 1))

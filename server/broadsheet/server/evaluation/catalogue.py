@@ -1,0 +1,92 @@
+"""The articles of a replay, and the spaces and clusters that a worker would have made of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server import clustering, text
+from broadsheet.server.ranking import Log, Shelf, tastes
+from broadsheet.server.ranking.arrays import Floats
+from broadsheet.server.ranking.timeline import Timeline
+
+# A run fits on a sample of the readers anyway, and a space on a sample of the articles.
+CLUSTERED, FITTED = 65_536, 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """One entry an article, in the order of the log's slots. Give `documents` or `vectors`."""
+
+    ids: Sequence[str]
+    sections: Sequence[str]
+    """The empty string for none."""
+    published: Floats | None = None
+    """Unix seconds, NaN where unknown. Never the time of storing, which says nothing of an imported past."""
+    expires: Floats | None = None
+    """Unix seconds, NaN for never."""
+    documents: Sequence[text.Document] | None = None
+    vectors: Floats | None = None
+    """(n, d), for a site that supplies its own."""
+    spherical: bool = True
+    """Whether the metric is cosine."""
+
+    def __post_init__(self) -> None:
+        if (self.documents is None) == (self.vectors is None):
+            raise InvalidArgument("a catalogue needs either documents or vectors")
+        for name in ("sections", "published", "expires", "documents", "vectors"):
+            column = getattr(self, name)
+            if column is not None and len(column) != len(self.ids):
+                raise InvalidArgument(f"{name} has {len(column)} entries for {len(self.ids)} articles")
+
+    def births(self, log: Log) -> Floats:
+        """When each article is known to have existed: from its publication, or else from its first event.
+
+        One in a history with no times was there before the log began. One with neither time nor event is
+        never born, since nothing says when it came.
+        """
+        first = np.full(len(self.ids), np.inf)
+        start = np.fmin.reduce(log.times, initial=np.inf) - 1
+        np.minimum.at(first, log.articles, np.where(np.isnan(log.times), start, log.times))
+        return first if self.published is None else np.where(np.isnan(self.published), first, self.published)
+
+    def shelf(self, born: Floats, now: float, vectoriser: str, seed: int) -> Shelf:
+        """Every article, in a space that is fitted only to those born before `now`."""
+        if self.documents is not None:
+            known = np.flatnonzero(born < now)
+            known = known[np.argsort(born[known], kind="stable")[-FITTED:]]
+            space = text.fit(vectoriser, [self.documents[slot] for slot in known], seed=seed)
+            vectors = space.transform(self.documents)
+        else:
+            vectors = np.array(self.vectors, np.float32)
+            if self.spherical:
+                vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+        names = sorted(set(self.sections) - {""})
+        code = {name: position for position, name in enumerate(names)}
+        sections = np.array([code.get(name, -1) for name in self.sections], np.int32)
+        slots = {name: slot for slot, name in enumerate(self.ids)}
+        return Shelf(self.ids, slots, vectors, sections, names, born, self.spherical)
+
+
+def clusters_at(
+    timeline: Timeline,
+    shelf: Shelf,
+    now: float,
+    count: int | None,
+    previous: clustering.Clusters | None,
+    seed: int,
+) -> clustering.Clusters:
+    """The clusters of a run at `now`: `count` of them, or as many as the data suggest."""
+    past = timeline.before(now)
+    readers = np.flatnonzero(np.bincount(past.readers[past.read]))
+    readers = np.sort(np.random.default_rng(seed).permutation(readers)[:CLUSTERED])
+    taste = tastes(timeline.histories(readers, now), shelf, len(readers))
+    shard = clustering.Shard(
+        taste.vectors, taste.clicks.astype(np.float32), taste.focus, readers.astype(np.uint64)
+    )
+    shard = shard[taste.vectors.any(axis=1)]
+    outcome = clustering.cluster_readers(
+        [lambda: shard], spherical=shelf.spherical, clusters=count, previous=previous, seed=seed
+    )
+    return outcome.clusters

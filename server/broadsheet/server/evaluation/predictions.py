@@ -1,0 +1,265 @@
+"""Living a log again: runs, printings and feeds in time order, each knowing only its past."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from broadsheet.model.errors import FailedPrecondition
+from broadsheet.server.evaluation.baselines import DEPTH, HALF_LIVES, Exact, Trending, read_next_alone
+from broadsheet.server.evaluation.catalogue import Catalogue, clusters_at
+from broadsheet.server.ranking import Log, Model, Press, Profile, learn, learn_metric, make_feed, rank
+from broadsheet.server.ranking.arrays import NO_SLOTS, Floats, Ints, Mask
+from broadsheet.server.ranking.closeness import squared_distances
+from broadsheet.server.ranking.learning import LEARNING_EVENTS
+from broadsheet.server.ranking.measures import CUT
+from broadsheet.server.ranking.model import COLUMN
+from broadsheet.server.ranking.picks import Picks
+from broadsheet.server.ranking.signals import signals
+from broadsheet.server.ranking.timeline import Rehearsal, ShownList, Timeline
+
+TRENDING = tuple(f"trending/{half_life:g}" for half_life in HALF_LIVES)
+# A day with fewer new clicks than this share of those that learning reads does not earn a run.
+WORTH_A_RUN = 0.02
+
+
+@dataclass(frozen=True)
+class Settings:
+    clusters: Sequence[int | None]
+    """The first is the one that the baselines and the learning use."""
+    refresh: float
+    rerun: float
+    vectoriser: str
+    metric: bool
+    seed: int
+
+
+@dataclass(eq=False)
+class Predictions:
+    """What each system offered. A name such as "feed@8" is for another number of clusters than the first."""
+
+    cases: Log
+    shown: list[ShownList]
+    lists: dict[str, Ints] = field(default_factory=dict)
+    """(cases, CUT) slots, padded with -1."""
+    scores: dict[str, list[Floats]] = field(default_factory=lambda: defaultdict(list))
+    """One array for each of `shown`."""
+    earlier_clicks: list[int] = field(default_factory=list)
+    away: list[float] = field(default_factory=list)
+    """Seconds since the reader's last click: inf after history with no time, NaN after none."""
+    costs: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    runs: list[dict[str, Any]] = field(default_factory=list)
+
+    def offer(self, name: str, case: int, slots: Ints) -> None:
+        if name not in self.lists:
+            self.lists[name] = np.full((len(self.cases), CUT), -1, np.int32)
+        self.lists[name][case, : len(slots)] = slots
+
+    @contextmanager
+    def timing(self, name: str) -> Iterator[None]:
+        start = time.thread_time()
+        yield
+        self.costs[name].append(time.thread_time() - start)
+
+
+@dataclass(eq=False)
+class _Service:
+    """One way of running the site, from one run until the next."""
+
+    suffix: str
+    rehearsal: Rehearsal
+    exact: Exact
+
+
+def predict(
+    catalogue: Catalogue,
+    timeline: Timeline,
+    born: Floats,
+    start: float,
+    cases: Log,
+    shown: list[ShownList],
+    settings: Settings,
+    progress: Callable[[int, int], None] | None = None,
+) -> Predictions:
+    """Every system's answer to each case and shown list, all of which are in time order from `start`."""
+    out, model = Predictions(cases, shown), Model()
+    trending = Trending(timeline.cases, len(born))
+    case_turns = (cases.times - start) // settings.refresh
+    list_turns = (np.array([each.time for each in shown]) - start) // settings.refresh
+    services: list[_Service] = []
+    last_run = -np.inf
+    for turn in np.union1d(case_turns, list_turns).tolist():
+        now = start + turn * settings.refresh
+        due = start + (now - start) // settings.rerun * settings.rerun
+        before, since = np.searchsorted(timeline.cases.times, [last_run, due])
+        if not services or since - before > WORTH_A_RUN * min(since, LEARNING_EVENTS):
+            services, model = _run(out, catalogue, timeline, born, due, settings, services, model)
+            last_run = due
+        here = range(*np.searchsorted(case_turns, [turn, turn + 1]))
+        lists = shown[slice(*np.searchsorted(list_turns, [turn, turn + 1]))]
+        for service in services:
+            _serve(out, service, model, now, here, lists, None if service.suffix else trending)
+        if progress:
+            progress(here.stop, len(cases))
+    return out
+
+
+def _run(
+    out: Predictions,
+    catalogue: Catalogue,
+    timeline: Timeline,
+    born: Floats,
+    now: float,
+    settings: Settings,
+    previous: list[_Service],
+    model: Model,
+) -> tuple[list[_Service], Model]:
+    """The worker's slow pass: a space, clusters and a model."""
+    # Only a space that is fitted to the articles changes as they come.
+    lasting = bool(previous) and (catalogue.documents is None or settings.vectoriser == "encoder")
+    shelf = (
+        previous[0].rehearsal.shelf
+        if lasting
+        else catalogue.shelf(born, now, settings.vectoriser, settings.seed)
+    )
+    exact, services = previous[0].exact if lasting else Exact(shelf), []
+    for turn, count in enumerate(settings.clusters):
+        suffix = f"@{count}" if turn else ""
+        old = previous[turn].rehearsal.clusters if lasting else None
+        started = time.process_time()
+        clusters = clusters_at(timeline, shelf, now, count, old, settings.seed)
+        out.costs[f"run{suffix}"].append(time.process_time() - started)
+        out.costs[f"clusters{suffix}"].append(len(clusters))
+        services.append(_Service(suffix, Rehearsal(timeline, shelf, clusters, catalogue.expires), exact))
+    past = timeline.before(now)
+    model, report = learn(shelf, past, services[0].rehearsal.clusters, model, seed=settings.seed)
+    out.runs.append({"time": now, "clusters": out.costs["clusters"][-1], "learning": report})
+    if settings.metric:
+        try:
+            weights = learn_metric(shelf, past, seed=settings.seed)
+        except FailedPrecondition:
+            weights = np.ones(shelf.vectors.shape[1], np.float32)
+        scaled = replace(shelf, vectors=shelf.vectors * np.sqrt(weights), spherical=False)
+        clusters = clusters_at(timeline, scaled, now, settings.clusters[0], None, settings.seed)
+        services.append(
+            _Service("@metric", Rehearsal(timeline, scaled, clusters, catalogue.expires), Exact(scaled))
+        )
+    return services, model
+
+
+def _serve(
+    out: Predictions,
+    service: _Service,
+    model: Model,
+    now: float,
+    here: range,
+    lists: list[ShownList],
+    trending: Trending | None,
+) -> None:
+    """One printing and the requests that it served. With `trending`, the baselines too."""
+    rehearsal, suffix, shelf = service.rehearsal, service.suffix, service.rehearsal.shelf
+    allowed = rehearsal.eligible(now)
+    with out.timing(f"printing{suffix}"):
+        press = rehearsal.press(now, model)
+    if len(out.costs[f"printing{suffix}"]) % 32 == 1:
+        out.costs[f"bytes{suffix}"].append(len(press.to_bytes(shelf)))
+
+    def nearest(vector: Floats, count: int) -> Ints:
+        return service.exact.search(vector[None], [count], allowed)[0]
+
+    variants = {"feed": "learned", "editions": "edition"}
+    if trending:
+        variants |= {"default_weights": "default", "trending/site": "trending"}
+    profiles = {case: rehearsal.profile(out.cases.readers[case], out.cases.times[case]) for case in here}
+    for name, variant in variants.items():
+        for case, profile in profiles.items():
+            with out.timing(name + suffix):
+                page = make_feed(
+                    profile, shelf, press, allowed, (), CUT, out.cases.times[case], nearest, variant=variant
+                )
+            out.offer(name + suffix, case, page.slots)
+    if trending or suffix == "@metric":
+        _search(out, service, profiles, allowed)
+    if trending:
+        _plain_lists(out, rehearsal, press, profiles, allowed, trending.lists(now, shelf, allowed))
+
+    for shown in lists:
+        profile = rehearsal.profile(shown.reader, shown.time)
+        scores = {"feed": rank(profile, shelf, press, shown.slots, shown.time)}
+        scores |= _plain_scores(rehearsal, press, profile, shown)
+        if trending:
+            scores |= dict(zip(TRENDING, trending.scores[:, shown.slots], strict=True))
+        for name, values in scores.items():
+            out.scores[name + suffix].append(values)
+
+
+def _unread(slots: Ints, profile: Profile, allowed: Mask) -> Ints:
+    picks = Picks(allowed, profile.barred, CUT)
+    picks.take(slots, 0, CUT)
+    return picks.slots
+
+
+def _search(out: Predictions, service: _Service, profiles: dict[int, Profile], allowed: Mask) -> None:
+    """Exact search from each reader's own vector, and from their cluster's centroid."""
+    clusters, own = (
+        service.rehearsal.clusters,
+        {case: each for case, each in profiles.items() if each.vector is not None},
+    )
+    queries = np.array([profile.vector for profile in own.values()], np.float32)
+    found = dict(
+        zip(
+            own,
+            service.exact.search(queries, [CUT + len(each.barred) for each in own.values()], allowed),
+            strict=True,
+        )
+    )
+    homes = sorted({int(profile.blend[0]) for profile in own.values() if len(profile.blend)})
+    around = (
+        service.exact.search(clusters.centroids[homes], [DEPTH] * len(homes), allowed) if clusters else []
+    )
+    for case, profile in profiles.items():
+        central = around[homes.index(profile.blend[0])] if len(profile.blend) else NO_SLOTS
+        out.offer(f"own_vector{service.suffix}", case, _unread(found.get(case, NO_SLOTS), profile, allowed))
+        out.offer(f"centroid{service.suffix}", case, _unread(central, profile, allowed))
+
+
+def _plain_lists(
+    out: Predictions,
+    rehearsal: Rehearsal,
+    press: Press,
+    profiles: dict[int, Profile],
+    allowed: Mask,
+    trending: list[Ints],
+) -> None:
+    shared = {"newest": rehearsal.shelf.newest(allowed, DEPTH), **dict(zip(TRENDING, trending, strict=True))}
+    for case, profile in profiles.items():
+        for name, slots in (*shared.items(), ("read_next", read_next_alone(profile, press))):
+            out.offer(name, case, _unread(slots, profile, allowed))
+        out.earlier_clicks.append(profile.clicks)
+        out.away.append(out.cases.times[case] - profile.recent_times[0] if len(profile.recent) else np.nan)
+
+
+def _plain_scores(
+    rehearsal: Rehearsal, press: Press, profile: Profile, shown: ShownList
+) -> dict[str, Floats]:
+    """How the simpler systems would have ordered a shown list."""
+    shelf, clusters = rehearsal.shelf, rehearsal.clusters
+    table, vectors = signals(profile, shelf, press, shown.slots, shown.time), shelf.vectors[shown.slots]
+    default = replace(press, model=Model())
+    default.lookups = press.lookups
+    scores = {
+        "default_weights": rank(profile, shelf, default, shown.slots, shown.time),
+        "editions": press.model.edition(table),
+        "trending/site": table[:, COLUMN["trend"]],
+        "click_rate": table[:, COLUMN["click_rate"]],
+        "read_next": table[:, COLUMN["next_share"]],
+        "newest": np.minimum(shelf.born[shown.slots], press.printed),
+    }
+    centroid = clusters.centroids[profile.blend[0]] if clusters and len(profile.blend) else None
+    for name, query in (("own_vector", profile.vector), ("centroid", centroid)):
+        scores[name] = np.zeros(len(table)) if query is None else -squared_distances(query[None], vectors)[0]
+    return scores

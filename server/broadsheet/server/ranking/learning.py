@@ -1,0 +1,204 @@
+"""Learning a site's model from its own events, and deciding whether it may be served."""
+
+import itertools
+import time
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from broadsheet.server.ranking.activity import RECENT_CLICKS, decayed, half_lives
+from broadsheet.server.ranking.arrays import Floats, Ints, totals
+from broadsheet.server.ranking.feed import make_feed
+from broadsheet.server.ranking.inputs import Log, Shelf
+from broadsheet.server.ranking.lessons import Lessons, Moment, no_index
+from broadsheet.server.ranking.measures import CUT, auc, resampled_means
+from broadsheet.server.ranking.model import ARTICLE_SIGNALS, CLUSTER_SIGNALS, COLUMN, SIGNALS, HalfLife, Model
+from broadsheet.server.ranking.signals import signals
+from broadsheet.server.ranking.timeline import Rehearsal, Timeline
+from broadsheet.server.ranking.training import Examples, train
+
+if TYPE_CHECKING:
+    from broadsheet.server.clustering import Clusters
+
+LEARNING_EVENTS = 600_000
+"""`learn` wants this many of the latest timed events, and the earlier events of the readers in them."""
+MOMENTS, CASES_A_MOMENT, LISTS_A_MOMENT = 200, 250, 100
+# Clicks are drawn from this long after each printing, or longer on a site that is too quiet for that.
+HORIZON = 600.0
+WARM_UP, HELD_OUT = 0.1, 0.15
+FEWEST_CASES, FEWEST_EXAMPLES = 500, 200
+# A new model must be ahead in this share of the resamples of the held-out readers.
+SURE = 0.8
+
+Progress = Callable[[int, int], None]
+
+
+def learn(
+    shelf: Shelf,
+    log: Log,
+    clusters: "Clusters | None",
+    model: Model,
+    *,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> tuple[Model, dict[str, Any]]:
+    """The model to serve and a JSON-ready report. It is `model` itself unless a new one proves better.
+
+    The new one is fitted on the earlier events, and must beat both `model` and trending on the later ones.
+    `progress` is called with the steps done and their total.
+    """
+    started = time.perf_counter()
+    timeline = Timeline(log)
+    moments = plan(timeline, seed)
+    if not moments:
+        reason = f"too few clicks with times to learn from: it takes {FEWEST_CASES}"
+        return model, {"accepted": False, "reason": reason}
+    split = len(moments) - max(round(HELD_OUT * len(moments)), 1)
+    done, steps = itertools.count(1), len(moments) + 3
+
+    def step() -> None:
+        if progress:
+            progress(next(done), steps)
+
+    rehearsal = Rehearsal(timeline, shelf, clusters)
+    half_life = best_half_life(timeline.cases, moments[:split], len(shelf))
+    lessons = Lessons(rehearsal, replace(Model(), half_life=half_life), moments[:split], seed)
+    for moment in moments[:split]:
+        lessons.attend(moment)
+        step()
+    new, sizes = replace(model, half_life=half_life, learned=True), {}
+    for name in ("edition", "finish", "shown"):
+        examples = getattr(lessons, name).examples
+        sizes[name] = len(examples)
+        if len(examples) >= FEWEST_EXAMPLES:
+            new = replace(new, **{name: fit(name, examples, seed)})
+        step()
+    del lessons, examples
+
+    feeds, lists = _held_out(rehearsal, moments[split:], new, model, step)
+    feed = _verdict(feeds, ("new", "present", "trending"))
+    chosen = replace(new, shown=model.shown) if feed["accepted"] else model
+    # The network for shown lists is judged with the half-lives that it would be served with.
+    shown = _verdict(
+        lists[:, [0, 1, 2, 3] if feed["accepted"] else [0, 4, 5, 6]], ("new", "present", "trending")
+    )
+    if shown["accepted"]:
+        chosen = replace(chosen, shown=new.shown, learned=True)
+    accepted = chosen is not model
+    return chosen, {
+        "accepted": accepted,
+        "reason": f"the new model {'beat' if accepted else 'did not beat'} the present one and trending",
+        "half_life": asdict(half_life),
+        "examples": sizes,
+        "feed_mrr": feed,
+        "shown_auc": shown,
+        "seconds": time.perf_counter() - started,
+    }
+
+
+def plan(timeline: Timeline, seed: int) -> list[Moment]:
+    """Printings spread evenly over the latest clicks; none if there are too few."""
+    cases, generator = timeline.cases, np.random.default_rng(seed)
+    if len(timeline.timed) > LEARNING_EVENTS:
+        cases = cases[np.searchsorted(cases.times, timeline.timed.times[-LEARNING_EVENTS]) :]
+    if len(cases) < FEWEST_CASES:
+        return []
+    # The first clicks only fill the tables that the later ones are predicted from.
+    cases = cases[int(WARM_UP * len(cases)) :]
+    count = min(MOMENTS, max(len(cases) // CASES_A_MOMENT, round(len(cases) ** 0.5 / 3)))
+    starts = np.unique(cases.times[np.arange(count) * len(cases) // count])
+    if len(starts) < 4:
+        return []
+    lists = timeline.shown_lists(starts[0], np.inf)
+    list_edges = np.searchsorted([shown.time for shown in lists], [*starts, np.inf])
+    edges = np.searchsorted(cases.times, [*starts, np.inf])
+    moments = []
+    for turn, now in enumerate(starts.tolist()):
+        first, end = edges[turn], edges[turn + 1]
+        end = min(end, max(np.searchsorted(cases.times, now + HORIZON), first + CASES_A_MOMENT))
+        drawn = np.sort(generator.permutation(np.arange(first, end))[:CASES_A_MOMENT])
+        moments.append(
+            Moment(now, cases[drawn], lists[list_edges[turn] : list_edges[turn + 1]][:LISTS_A_MOMENT])
+        )
+    return moments
+
+
+def best_half_life(clicks: Log, moments: list[Moment], size: int) -> HalfLife:
+    """The half-life under which each article's share of the clicks best foretells the clicks that follow."""
+    choices = [HalfLife(25.0 * 2**a, 900.0 * 4**b) for a in range(11) for b in range(5)]
+    likelihoods = np.zeros(len(choices))
+    for moment in moments[:: len(moments) // 24 + 1]:
+        end = int(np.searchsorted(clicks.times, moment.now))
+        past = clicks[max(end - RECENT_CLICKS, 0) : end]
+        names, wanted = np.unique(moment.cases.articles, return_inverse=True)
+        column = np.full(size, len(names))
+        column[names] = np.arange(len(names))
+        columns = column[past.articles]
+        by_clicks, by_seconds = (
+            half_lives(past.times, HalfLife(*unit)) for unit in ((1, np.inf), (np.inf, 1))
+        )
+        for turn, choice in enumerate(choices):
+            ages = by_clicks / choice.clicks + by_seconds / choice.seconds
+            fast, slow = (_shares(columns, ages, stretch, len(names)) for stretch in (1, 16))
+            likelihoods[turn] += np.log(0.9 * fast + 0.1 * slow + 1e-4)[wanted].sum()
+    return choices[int(likelihoods.argmax())]
+
+
+def fit(name: str, examples: Examples, seed: int) -> Any:
+    """One of a model's networks, starting from its default."""
+    layered = np.ones(len(SIGNALS), bool)
+    if name == "edition":
+        examples.signals[:, :, len(ARTICLE_SIGNALS) + len(CLUSTER_SIGNALS) :] = 0
+        layered[len(ARTICLE_SIGNALS) :] = False
+    return train(examples, getattr(Model(), name), layered, seed)
+
+
+def _shares(columns: Ints, ages: Floats, stretch: float, size: int) -> Floats:
+    young = int(np.searchsorted(-ages, -12 * stretch))
+    counts = totals(columns[young:], decayed(ages[young:], stretch), size + 1)
+    return counts[:-1] / (counts.sum() + 1)
+
+
+def _held_out(
+    rehearsal: Rehearsal, moments: list[Moment], new: Model, present: Model, step: Callable[[], None]
+) -> tuple[Floats, Floats]:
+    """Rows of the reader and then the measures, for clicks and for shown lists.
+
+    For clicks, the reciprocal ranks by the new model, the present one and trending. For lists, the AUCs of
+    those three with the new half-lives, and again with the present ones.
+    """
+    shelf, feeds, lists = rehearsal.shelf, [], []
+    for moment in moments:
+        # Exploration gives up clicks now for clicks later, which a replay cannot credit.
+        presses = [rehearsal.press(moment.now, replace(each, exploration=0)) for each in (new, present)]
+        allowed, cases = rehearsal.eligible(moment.now), moment.cases
+        for reader, slot, now in zip(
+            cases.readers.tolist(), cases.articles.tolist(), cases.times.tolist(), strict=True
+        ):
+            profile, row = rehearsal.profile(reader, now), [float(reader)]
+            for press, variant in zip(
+                (*presses, presses[0]), ("learned", "learned", "trending"), strict=True
+            ):
+                page = make_feed(profile, shelf, press, allowed, (), CUT, now, no_index, variant=variant)
+                row.append(float((1 / (1 + np.flatnonzero(page.slots == slot))).sum()))
+            feeds.append(row)
+        for shown in moment.lists:
+            profile, row = rehearsal.profile(shown.reader, shown.time), [float(shown.reader)]
+            for press in presses:
+                table = signals(profile, shelf, press, shown.slots, shown.time)
+                scores = (new.shown(table), present.shown(table), table[:, COLUMN["trend"]])
+                row += [auc(each, shown.clicked) for each in scores]
+            lists.append(row)
+        step()
+    return np.array(feeds).reshape(-1, 4), np.array(lists).reshape(-1, 7)
+
+
+def _verdict(rows: Floats, names: tuple[str, ...]) -> dict[str, Any]:
+    if not len(rows):
+        return {"accepted": False, "cases": 0}
+    means = resampled_means(rows[:, 1:], rows[:, 0].astype(np.int64))
+    sure = (means[:, :1] > means[:, 1:]).mean(axis=0).min()
+    measures = dict(zip(names, rows[:, 1:].mean(axis=0).tolist(), strict=True))
+    return {"accepted": bool(sure >= SURE), "cases": len(rows), **measures}
