@@ -1,0 +1,60 @@
+"""How this package's kernels are compiled."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba import njit
+from numpy.typing import DTypeLike, NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Bytes = NDArray[np.uint8]
+Words = NDArray[np.uint64]
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Singles = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+
+CACHE_LINE = 64
+
+# Kernels allocate nothing, so they do without reference counting (`_nrt`), whose atomic operations would
+# cost more than most of the steps do. Full fastmath would break comparisons with infinity.
+_OPTIONS = {
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
+
+# numba's cache notices an edit to a kernel's own file only. These are the files that kernels call into.
+_SHARED = zlib.crc32(
+    b"".join(Path(__file__).with_name(f"{n}.py").read_bytes() for n in ("jit", "simd", "best"))
+)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk and runs without the GIL."""
+    function.__qualname__ += f"_{_SHARED:08x}"
+    return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call, and that is inlined into them."""
+    return cast(Function, njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def aligned(shape: tuple[int, int], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line, with a spare line after them for vector loads to run into."""
+    size = shape[0] * shape[1] * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 2 * CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple

@@ -1,0 +1,261 @@
+"""A KD-tree: exact search in few dimensions, or approximate within a factor alpha."""
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import sparse
+
+from broadsheet.model.errors import InvalidArgument
+
+from .best import ceiling, keep, pack, vacancies
+from .flat import Index, Points, Work, check_whole
+from .jit import Doubles, Ints, Longs, aligned, kernel, round_up, step
+from .metrics import Vectors, Weights
+from .simd import at_most, load, lowest_bit, magnitude, prefetch, splat, store
+from .subset import Subset
+
+BLOCK = 32  # points that are measured at once
+MAX_SET_DIMENSION = 4096
+WORTH_SORTING = 64  # queries
+
+
+def check_metric(metric: str, dimension: int = 0) -> None:
+    if metric == "jaccard":
+        raise InvalidArgument("metric: a KD-tree's boxes cannot bound the jaccard distance; use lsh or flat")
+    if metric == "hamming" and dimension > MAX_SET_DIMENSION:
+        raise InvalidArgument(
+            f"metric: a KD-tree cannot split sets of {dimension:,} features; use lsh or flat"
+        )
+
+
+class KDTree(Index):
+    """A balanced tree that splits each box on its widest feature, at the median.
+
+    Nodes lie in an array, the children of node i at 2i and 2i + 1. Splitting by rank, not by value,
+    keeps the depth at log n however often points repeat. Leaves are stored feature by feature in blocks
+    of 32 points, in float64, so that a block is measured by a few vector instructions a feature.
+    """
+
+    kind = "kdtree"
+    mode = "searched the tree"
+    rare_share = 1 / 32
+
+    def __init__(
+        self,
+        vectors: Vectors | Points,
+        metric: str = "euclidean",
+        *,
+        weights: Weights = None,
+        leaf_size: int = 64,
+    ) -> None:
+        """Index a copy of `vectors`, shape (n, d), with at most `leaf_size` points in a leaf."""
+        leaf_size = check_whole(leaf_size, "leaf_size", 1)
+        super().__init__(vectors, metric, weights=weights)
+        size, dimension = len(self), self.points.dimension
+        check_metric(self.metric.name, dimension)
+        self._leaf_size = leaf_size = min(leaf_size, max(size, 1))
+        filled = max(1, -(-size // leaf_size))
+        self._leaves = 1 << (filled - 1).bit_length()
+        self._leaf_blocks = round_up(leaf_size, BLOCK) // BLOCK
+        self._axes = np.zeros(self._leaves, np.int32)
+        self._edges = np.zeros((self._leaves, 2))  # where the left child ends and the right one starts
+        coordinates = self._coordinates(self.points.vectors)
+        order = np.arange(size, dtype=np.int32)
+        _split(
+            coordinates, order, leaf_size, self._axes, self._edges, np.empty(size), np.empty((2, dimension))
+        )
+        self._blocks = aligned((filled * self._leaf_blocks, dimension * BLOCK), np.float64)
+        self._rows = np.full((len(self._blocks), BLOCK), -1, np.int32)
+        _fill(coordinates, order, leaf_size, self._blocks, self._rows)
+        self._allowed: WeakKeyDictionary[Subset, Longs] = WeakKeyDictionary()
+
+    @property
+    def nbytes(self) -> int:
+        return super().nbytes + sum(a.nbytes for a in (self._axes, self._edges, self._blocks, self._rows))
+
+    def _coordinates(self, vectors: Any) -> Doubles:
+        """Points between which the reduced distance is a plain sum of squares, or of absolute values."""
+        if self.metric.on_sets:
+            dense = vectors.toarray() if sparse.issparse(vectors) else vectors
+            return np.ascontiguousarray(dense != 0, np.float64)
+        coordinates: Doubles = self.points.normalise(vectors)
+        if self.metric.weights is not None:
+            coordinates *= self.points.scales
+        return coordinates
+
+    def _nearest(self, subset: Subset, queries: Any, k: int, alpha: float, work: Work) -> Longs:
+        allowed = self._allowed.get(subset)
+        if allowed is None:
+            lanes = np.append(subset.mask, False)[self._rows]
+            allowed = np.packbits(lanes, bitorder="little").view(np.uint32).astype(np.int64)
+            self._allowed[subset] = allowed
+        coordinates = self._coordinates(queries)
+        turns = np.arange(len(coordinates))
+        if len(turns) >= WORTH_SORTING:  # neighbouring queries read the same leaves, so take them together
+            _home_leaves(self._axes, self._edges, coordinates, turns)
+            turns = np.argsort(turns)
+        best = vacancies(len(turns), k)
+        work.candidates += _search(
+            self._axes, self._edges, self._blocks, self._rows, self._leaf_blocks, allowed, self.metric.squared,
+            self.metric.floor, coordinates, turns, min(self.metric.reduce_ratio(alpha), 1e100), best, k,
+            np.empty((4, 64 + self.points.dimension)), np.empty(64, np.int64),
+        )  # fmt: skip
+        return best
+
+
+@step
+def _select(values: Doubles, order: Ints, low: int, high: int, rank: int) -> None:
+    """Reorder both arrays within low:high so that `values[rank]` is in its sorted place.
+
+    The partition swaps at every step and so has no branch to mispredict.
+    """
+    chance = high
+    while high - low > 1:
+        chance = (chance * 1103515245 + 12345) & 0x7FFFFFFF
+        a, b, c = values[low + chance % (high - low)], values[(low + high) // 2], values[high - 1]
+        pivot = max(min(a, b), min(max(a, b), c))
+        for ties in range(2):  # the second round runs only if the pivot is the least value
+            edge = low
+            for i in range(np.uint64(low), np.uint64(high)):
+                value, row, at = values[i], order[i], np.uint64(edge)
+                values[i], order[i] = values[at], order[at]
+                values[at], order[at] = value, row
+                edge += (value < pivot) | (ties & (value == pivot))
+            if edge > low:
+                break
+        if rank >= edge:
+            low = edge
+        elif ties:
+            return
+        else:
+            high = edge
+
+
+@kernel
+def _split(
+    points: Doubles, order: Ints, leaf_size: int, axes: Ints, edges: Doubles, values: Doubles, box: Doubles
+) -> None:
+    """Fill in the nodes, and put `order` in leaf order. Leaves are full from the left."""
+    span, first = len(axes) * leaf_size, 1
+    while first < len(axes):
+        for node in range(first, 2 * first):
+            low = (node - first) * span
+            middle, high = low + span // 2, min(low + span, len(order))
+            if middle >= high:  # no right child
+                edges[node, 0] = edges[node, 1] = np.inf
+                continue
+            for j in range(points.shape[1]):
+                box[0, j] = box[1, j] = 0
+            sampled = 0
+            for i in range(low, high, (high - low) // 128 + 1):
+                sampled += 1
+                for j in range(points.shape[1]):
+                    offset = points[order[i], j] - points[order[low], j]
+                    box[0, j] += offset
+                    box[1, j] += offset * offset
+            axis, widest = node % points.shape[1], 0.0
+            for j in range(points.shape[1]):
+                spread = box[1, j] - box[0, j] * box[0, j] / sampled
+                if spread > widest:
+                    axis, widest = j, spread
+            for i in range(low, high):
+                values[i] = points[order[i], axis]
+            _select(values, order, low, high, middle)
+            left = values[low]
+            for i in range(low, middle):
+                left = max(left, values[i])
+            axes[node], edges[node, 0], edges[node, 1] = axis, left, values[middle]
+        span, first = span // 2, first * 2
+
+
+@kernel
+def _fill(points: Doubles, order: Ints, leaf_size: int, blocks: Doubles, rows: Ints) -> None:
+    leaf_blocks = (leaf_size + BLOCK - 1) // BLOCK
+    for i in range(len(order)):
+        block, lane = i // leaf_size * leaf_blocks + i % leaf_size // BLOCK, i % leaf_size % BLOCK
+        rows[block, lane] = order[i]
+        for j in range(points.shape[1]):
+            blocks[block, j * BLOCK + lane] = points[order[i], j]
+
+
+@kernel
+def _home_leaves(axes: Ints, edges: Doubles, queries: Doubles, leaves: Longs) -> None:
+    for q in range(len(queries)):
+        node = 1
+        while node < len(axes):
+            node = 2 * node + (queries[q, axes[node]] > edges[node, 0])
+        leaves[q] = node
+
+
+@kernel
+def _search(
+    axes: Ints, edges: Doubles, blocks: Doubles, rows: Ints, leaf_blocks: int, allowed: Longs, squared: bool,
+    floor: float, queries: Doubles, turns: Longs, ratio: float, best: Longs, k: int, scratch: Doubles, stack: Longs,
+) -> int:  # fmt: skip
+    """Search depth first, nearer child first. Returns the number of points measured.
+
+    A box's distance is a sum over features, and a step down changes one term (Arya and Mount, 1993).
+    `terms` holds those of the present box. The stack holds the far children still to be tried, and, as
+    negative entries, the terms to put back on the way up.
+    """
+    terms, bounds, changes, reduced = scratch[0], scratch[1], scratch[2], scratch[3]
+    dimension, measured = queries.shape[1], 0
+    for q in turns:
+        query, answers = queries[q], best[q]
+        for j in range(dimension):
+            terms[j] = 0
+        node, bound, depth, limit = 1, 0.0, 0, ceiling(answers[k - 1])
+        while node:
+            while node < len(axes):
+                axis = axes[node]
+                past_left, before_right = query[axis] - edges[node, 0], edges[node, 1] - query[axis]
+                right = past_left > before_right
+                gap = past_left if right else before_right
+                term = gap * gap if squared else gap
+                node = 2 * node + right
+                stack[depth], bounds[depth], changes[depth] = node ^ 1, bound - terms[axis] + term, term
+                depth += bounds[depth] * ratio <= limit
+
+            first = (node - len(axes)) * leaf_blocks
+            for block in range(first, first + leaf_blocks):
+                if not allowed[block]:
+                    continue
+                measured += BLOCK
+                prefetch(rows, block * BLOCK)
+                prefetch(rows, block * BLOCK + 16)
+                a = b = c = d = splat(floor)
+                for j in range(dimension):
+                    at, x = (block * dimension + j) * BLOCK, splat(query[j])
+                    e, f = load(blocks, at) - x, load(blocks, at + 8) - x
+                    g, h = load(blocks, at + 16) - x, load(blocks, at + 24) - x
+                    if squared:
+                        a, b, c, d = a + e * e, b + f * f, c + g * g, d + h * h
+                    else:
+                        a, b, c, d = a + magnitude(e), b + magnitude(f), c + magnitude(g), d + magnitude(h)
+                x = splat(limit)
+                hits = at_most(a, x) | at_most(b, x) << 8 | at_most(c, x) << 16 | at_most(d, x) << 24
+                hits &= allowed[block]
+                if hits:
+                    store(reduced, 0, a)
+                    store(reduced, 8, b)
+                    store(reduced, 16, c)
+                    store(reduced, 24, d)
+                    while hits:
+                        lane = lowest_bit(hits)
+                        hits &= hits - 1
+                        keep(answers, pack(reduced[lane], rows[block, lane]))
+                    limit = ceiling(answers[k - 1])
+
+            node = 0
+            while depth and not node:
+                depth -= 1
+                if stack[depth] < 0:
+                    terms[~stack[depth]] = changes[depth]
+                elif bounds[depth] * ratio <= limit:
+                    node, bound = stack[depth], bounds[depth]
+                    axis = axes[node >> 1]
+                    stack[depth] = ~np.int64(axis)
+                    terms[axis], changes[depth] = changes[depth], terms[axis]
+                    depth += 1
+    return measured

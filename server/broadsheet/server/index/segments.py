@@ -1,0 +1,108 @@
+"""The immutable pieces that a live index is made of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from .flat import Index, Work
+from .jit import Doubles, Longs, Mask
+from .subset import Subset
+
+
+class Rows(NamedTuple):
+    """Slots, ids and vectors, in order of id. That order makes an index's ties by row ties by id."""
+
+    slots: Longs
+    ids: NDArray[np.object_]
+    vectors: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """An index, who its rows are, and which of them have not been deleted or replaced since."""
+
+    index: Index
+    slots: Longs
+    ids: NDArray[np.object_]
+    by_slot: Longs  # the rows in order of slot
+    alive: Subset
+
+    @classmethod
+    def of(cls, index: Index, rows: Rows) -> "Segment":
+        return cls(index, rows.slots, rows.ids, np.argsort(rows.slots), index.everything)
+
+    @cached_property
+    def nbytes(self) -> int:
+        return self.index.nbytes + sum(a.nbytes for a in (self.slots, self.ids, self.by_slot))
+
+    def keeping(self, mask: Mask) -> "Segment":
+        return Segment(self.index, self.slots, self.ids, self.by_slot, Subset(mask))
+
+    def without(self, slots: Longs) -> "Segment":
+        """This segment less the given slots; itself if it has none of them."""
+        if not self.alive.size:
+            return self
+        rows = self.by_slot.take(np.searchsorted(self.slots, slots, sorter=self.by_slot), mode="clip")
+        rows = rows[(self.slots[rows] == slots) & self.alive.mask[rows]]
+        if not len(rows):
+            return self
+        mask = self.alive.mask.copy()
+        mask[rows] = False
+        return self.keeping(mask)
+
+
+class Selection:
+    """The slots that a search may return: those where `mask` is true. Slots past its end are left out.
+
+    Reuse one across searches, since it remembers how it applies to each segment.
+    """
+
+    def __init__(self, mask: ArrayLike) -> None:
+        self._mask = np.append(np.asarray(mask, np.bool_), False)
+        self._subsets: WeakKeyDictionary[Segment, Subset] = WeakKeyDictionary()
+
+    def within(self, segment: Segment) -> Subset:
+        subset = self._subsets.get(segment)
+        if subset is None:
+            subset = Subset(self._mask.take(segment.slots, mode="clip") & segment.alive.mask)
+            self._subsets[segment] = subset
+        return subset
+
+
+def eligible(segment: Segment, among: Selection | None) -> Subset:
+    return segment.alive if among is None else among.within(segment)
+
+
+def gather(segments: Sequence[Segment], among: Selection | None = None) -> tuple[Rows, Longs]:
+    """The eligible rows of all `segments`, and where each stood in their concatenation."""
+    subsets = [eligible(segment, among) for segment in segments]
+    taken = np.flatnonzero(np.concatenate([subset.mask for subset in subsets]))
+    ids = np.concatenate([segment.ids for segment in segments])
+    taken = taken[np.argsort(ids[taken], kind="stable")]
+    slots = np.concatenate([segment.slots for segment in segments])
+    parts = [segment.index.points.vectors for segment in segments]
+    vectors = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+    return Rows(slots[taken], ids[taken], vectors[taken]), taken
+
+
+def search(
+    segments: Sequence[Segment], queries: Any, k: int, among: Selection | None, alpha: float, work: Work
+) -> list[tuple[Doubles, Longs]]:
+    """The k nearest eligible slots of all `segments`, for each checked query, ties by id."""
+    subsets = [(segment, eligible(segment, among)) for segment in segments]
+    subsets = [pair for pair in subsets if pair[1].size] or subsets[:1]
+    found = [(segment, *segment.index.among(subset, queries, k, alpha, work)) for segment, subset in subsets]
+    if len(found) == 1:
+        segment, distances, rows = found[0]
+        return list(zip(distances, segment.slots[rows], strict=True))
+    distances = np.concatenate([part for _, part, _ in found], axis=1)
+    slots = np.concatenate([segment.slots[rows] for segment, _, rows in found], axis=1)
+    ids = np.concatenate([segment.ids[rows] for segment, _, rows in found], axis=1)
+    order = np.lexsort((ids, distances))[:, :k]
+    return [(distances[q, nearest], slots[q, nearest]) for q, nearest in enumerate(order)]
