@@ -17,6 +17,7 @@ _LABEL_TERMS = 3
 _LABEL_LENGTH = 60
 _ALL_TOKENS = 600_000  # bounds time and memory, however many groups there are
 _LEAST_SECTION_SHARE = 0.1
+_PLAIN_WEIGHT = 0.5
 
 Feature = TypeVar("Feature", bound=Hashable)
 
@@ -45,10 +46,14 @@ def describe(groups: Sequence[Sequence[Document]]) -> list[Description]:
         [[[d.section] if d.section.strip() else [] for d in group] for group in groups], _LEAST_SECTION_SHARE
     )
     descriptions: list[Description] = []
-    for group, found, sections in zip(groups, telling_words, telling_sections, strict=True):
-        terms = tuple(words.written(word) for word in _without_overlap(found))
-        label = _label(group, terms, sections[:_SECTIONS], {done.label for done in descriptions})
-        descriptions.append(Description(label, terms, tuple(sections[:_SECTIONS])))
+    for group, found, scores in zip(groups, telling_words, telling_sections, strict=True):
+        best = sorted(
+            found, key=lambda word: -found[word] * (1 if words.is_specific(word) else _PLAIN_WEIGHT)
+        )
+        sections = tuple(sorted(scores, key=lambda section: -scores[section])[:_SECTIONS])
+        terms = tuple(words.written(word) for word in _without_overlap(best))
+        label = _label(group, terms, sections, {done.label for done in descriptions})
+        descriptions.append(Description(label, terms, sections))
     return descriptions
 
 
@@ -57,8 +62,8 @@ def _opening(document: Document, limit: int) -> list[str]:
     return [*head, BREAK, *tokens(document.body, limit - len(head))]
 
 
-def _telling(groups: Sequence[Sequence[Iterable[Feature]]], least_share: float) -> list[list[Feature]]:
-    """For each group, the features that its documents have more often than other groups', best first.
+def _telling(groups: Sequence[Sequence[Iterable[Feature]]], least_share: float) -> list[dict[Feature, float]]:
+    """For each group, scores for the features that its documents have more often than other groups' do.
 
     A feature scores its part of the Kullback-Leibler divergence, so it must be both common and distinctive.
     """
@@ -77,9 +82,9 @@ def _telling(groups: Sequence[Sequence[Iterable[Feature]]], least_share: float) 
                 share = here / len(group)
                 elsewhere = (everywhere[feature] - here) / max(others, 1)
                 scores[feature] = share * math.log(share / (elsewhere + 0.5 / size))
-        best = sorted(scores, key=lambda feature: -scores[feature])
         # A group that is like all the others is still about something.
-        ranked.append([f for f in best if scores[f] > 0] or sorted(scores, key=lambda f: -count[f]))
+        telling = {feature: score for feature, score in scores.items() if score > 0}
+        ranked.append(telling or {feature: float(count[feature]) for feature in scores})
     return ranked
 
 

@@ -1,9 +1,13 @@
-"""Words that say nothing about a subject, in one list for all languages.
+"""Words that say nothing about a subject.
 
 They weigh little in a vector, which matters most before there are articles to count, and never enter a label.
-A word that has a meaning in another of the languages (English "war" and "die", German "war" and "die") is left
-out.
+One language's function word is another's noun (Spanish "con" is Vietnamese for a child), so each text's own
+words vote for the list that applies to it. A language with no list relies on its counts alone.
 """
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
 
 from broadsheet.server.text.tokens import spelling
 
@@ -33,14 +37,47 @@ _CHINESE_AND_JAPANESE = """
 不能 还有 以及 对于 关于 通过 其中 哪些 多少 成为 进行 表示 目前
 の に は を が と で も へ や た て る な し から まで より
 """
-_OTHER_EUROPEAN = """
-ao aos após com da das de dos é em foi mais na nas não nos o os para pela pelo por que se sem ser seu sobre sua
-um uma à al como con del el en es la las lo los más pero su sus un una y au aux avec ce cette d dans des du
-elle est et il l le les ne ont où par pas pour qu qui sont sur une auch auf aus bei dem den der ein eine einem
-einen einer für im ist nach nicht sich sie sind über und vom von wie wird zu zum zur che dei della di e
+_PORTUGUESE = """
+a ao aos após as até com como da das de diz do dos e é em entre foi há já mais mas na nas não no nos o os ou
+para pela pelo por que se sem ser seu sobre sua são tem um uma vai à
+"""
+_SPANISH = """
+a al como con de del el en entre es esta este fue ha la las le lo los más no o para pero por que se sin sobre su
+sus tras un una y ya
+"""
+_FRENCH = """
+a à après au aux avec ce ces cette d dans de des du elle en est et il l la le les mais n ne on ont ou où par pas
+plus pour qu que qui s sa se ses son sont sur un une
+"""
+_GERMAN = """
+als am an auch auf aus bei das dass dem den der des die ein eine einem einen einer er es für hat im in ist mit
+nach nicht sich sie sind über um und vom von vor war was wie wird zu zum zur
 """
 
-FUNCTION_WORDS = frozenset(
-    spelling(word).replace("_", " ")
-    for word in (_ENGLISH + _VIETNAMESE + _CHINESE_AND_JAPANESE + _OTHER_EUROPEAN).split()
-)
+_LISTS = [
+    {spelling(word).replace("_", " ") for word in words.split()}
+    for words in (_VIETNAMESE, _CHINESE_AND_JAPANESE, _ENGLISH, _PORTUGUESE, _SPANISH, _FRENCH, _GERMAN)
+]
+_VIETNAMESE_LETTER = regex.compile(r"[đơư\u1ea0-\u1ef9]")
+
+Languages = NDArray[np.uint8]
+"""Sets of languages, one bit for each list."""
+
+SYLLABIC = 0b11
+"""The languages in which a function word may also be a syllable of another word."""
+SYLLABIC_FUNCTION_WORDS = frozenset(_LISTS[0] | _LISTS[1])
+
+
+def listing(token: str) -> tuple[int, int]:
+    """The languages that have `token` as a function word, and those that it votes for."""
+    form = spelling(token)
+    acronym = len(token) > 1 and token.isascii() and token.isupper()  # US, WHO, AI
+    lists = 0 if acronym else sum(1 << bit for bit, words in enumerate(_LISTS) if form in words)
+    return lists, lists | bool(_VIETNAMESE_LETTER.search(form))
+
+
+def elected(votes: Languages, lengths: NDArray[np.intp]) -> Languages:
+    """For each token, the languages with most votes in its text. `lengths` are the texts', none of them 0."""
+    ballots = np.unpackbits(votes[:, None], axis=1)
+    tally = np.add.reduceat(ballots, np.cumsum(lengths) - lengths, dtype=np.int32)
+    return np.repeat(np.packbits(tally == tally.max(axis=1, keepdims=True)), lengths)

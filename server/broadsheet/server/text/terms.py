@@ -1,5 +1,6 @@
 """Counting terms: tokens, and pairs of neighbouring tokens, each known by a 64-bit key."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from broadsheet.server.text.document import Document
-from broadsheet.server.text.function_words import FUNCTION_WORDS
+from broadsheet.server.text.function_words import elected, listing
 from broadsheet.server.text.hashing import Floats, Keys, key_of, paired
 from broadsheet.server.text.tokens import BREAK, folded, is_unspaced, spelling, tokens
 
@@ -23,8 +24,10 @@ _TITLE_COUNT = 2.0  # a token in the title or a tag counts as this many in the b
 _CHUNK = 256
 
 # One record a token. Packed records are joined and read by NumPy with no Python loop over their fields.
-_PACK = Struct("<QQ???").pack
-_RECORD = np.dtype([("key", "<u8"), ("bare", "<u8"), ("function", "?"), ("capital", "?"), ("unspaced", "?")])
+_PACK = Struct("<QQBB??").pack
+_RECORD = np.dtype(
+    [("key", "<u8"), ("bare", "<u8"), ("lists", "u1"), ("votes", "u1"), ("capital", "?"), ("unspaced", "?")]
+)
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,10 @@ class Terms:
     unspaced: NDArray[np.bool_]
 
     def matrix(self, values: Floats, columns: NDArray[np.integer], width: int) -> csr_array:
-        """(size, width), with each entry's value in the given column."""
-        starts = np.searchsorted(self.row, np.arange(self.size + 1))
-        return csr_array((values, columns.astype(np.int32), starts.astype(np.int32)), (self.size, width))
+        """(size, width), with each entry's value in its column. 2-D arguments give an entry several."""
+        starts = np.searchsorted(self.row, np.arange(self.size + 1)) * math.prod(values.shape[1:])
+        parts = values.ravel(), columns.ravel().astype(np.int32), starts.astype(np.int32)
+        return csr_array(parts, (self.size, width))
 
     def totals(self, values: NDArray[np.floating]) -> Floats:
         """(size,): the sum of each document's values."""
@@ -57,7 +61,7 @@ def _record(token: str) -> bytes:
         return bytes(_RECORD.itemsize)
     form = spelling(token)
     return _PACK(
-        key_of(form), key_of(folded(form)), form in FUNCTION_WORDS, token != token.lower(), is_unspaced(token)
+        key_of(form), key_of(folded(form)), *listing(token), token != token.lower(), is_unspaced(token)
     )
 
 
@@ -72,6 +76,7 @@ def count_terms(documents: Sequence[Document], body_tokens: int = BODY_TOKENS) -
         lengths += [len(head) + 1, len(body) + 1]
     records = np.frombuffer(b"".join(map(_record, stream)), _RECORD)
     part = np.repeat(np.arange(len(lengths)), lengths)
+    function = records["lists"] & elected(records["votes"], np.bincount(part // 2)) > 0
 
     # A single token is treated as the span from itself to itself, so that one set of arrays holds both kinds.
     present = records["key"] != 0
@@ -96,7 +101,7 @@ def count_terms(documents: Sequence[Document], body_tokens: int = BODY_TOKENS) -
         bare=bare[starts],
         count=np.add.reduceat(np.where(in_body, 1, _TITLE_COUNT), starts).astype(np.float32),
         pair=first != last,
-        function=records["function"][first] | records["function"][last],
+        function=function[first] | function[last],
         capital=capital,
         unspaced=records["unspaced"][first] & records["unspaced"][last],
     )
@@ -111,6 +116,7 @@ def term_sets(documents: Sequence[Document]) -> csr_array:
     """float32 (n, TERM_SET_WIDTH) of ones, with sorted columns: the terms that each document has.
 
     Terms are hashed, so nothing is fitted. A marked token is there both with and without its marks.
+    Function words are left out, unless there are no others.
     """
     return vstack([_term_set(count_terms(chunk)) for chunk in chunks(documents)], format="csr")
 
@@ -122,7 +128,8 @@ def query_term_sets(texts: Sequence[str]) -> csr_array:
 
 def _term_set(terms: Terms) -> csr_array:
     width = np.uint64(TERM_SET_WIDTH)
-    content = (~terms.function).astype(np.float32)
+    has_content = terms.totals((~terms.function).astype(np.float32)) > 0
+    content = (~terms.function | ~has_content[terms.row]).astype(np.float32)
     found = terms.matrix(content, terms.bare % width, TERM_SET_WIDTH)
     found += terms.matrix(content * ~terms.pair, terms.key % width, TERM_SET_WIDTH)
     found.sort_indices()

@@ -16,7 +16,7 @@ BREAK = ""
 _UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]&&[\p{L}\p{Nl}]]"
 _SPACED = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
 _TOKEN = regex.compile(
-    rf"({_UNSPACED}\p{{M}}*|{_SPACED}[{_SPACED}\p{{M}}]*(?:(?<=\d)[.,]\d+)*)"
+    rf"({_UNSPACED}\p{{M}}*|{_SPACED}(?:[{_SPACED}\p{{M}}]+|(?<=\d)[.,](?=\d))*+)"
     r"(?:['’](?i:s|t|d|m|re|ve|ll)\b)?"  # "Mary's" is about Mary
     r"|(?<=\w)[-'’](?=\w)(*SKIP)(*FAIL)"  # "Covid-19" is a pair, as "Covid 19" is
     r"|[^\w ]+",
@@ -26,7 +26,7 @@ _STARTS_UNSPACED = regex.compile(_UNSPACED, regex.V1)
 _MARKUP = regex.compile(r"(?is)<(script|style)\b.*?(?:</\1>|$)|<(?:/?[a-z]|!--)[^<>]*(?:>|$)")
 _INVISIBLE = regex.compile(r"[\u00ad\u200c-\u200f\u2060\ufe00-\ufe0f\ufeff]")
 # Stripping markup often glues a dateline to the first word: "LONDONThe".
-_GLUED = regex.compile(r"(?<=\p{Lu}{2})(?=\p{Lu}\p{Ll})(?!.s\b)")
+_GLUED = regex.compile(r"(?<=\p{Lu}{2})(?=\p{Lu}\p{Ll}+\b)(?!.s\b)")
 # Accents and vowel points, which people leave out when typing. Indic and Thai signs are part of the spelling.
 _OPTIONAL_MARKS = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _STROKED = str.maketrans("đðłøħı", "ddlohi")
@@ -45,10 +45,19 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text.encode(errors="replace").decode()))
 
 
+def opening(text: str, limit: int) -> str:
+    """The start of `plain(text)`, long enough for `limit` tokens, at a cost that a huge text cannot raise."""
+    return plain(text[: limit * _CHARACTERS_A_TOKEN])[: limit * 10]
+
+
+def has_token(text: str) -> bool:
+    """Whether `text` has any letter or digit."""
+    return any(map(str.isalnum, text))
+
+
 def tokens(text: str, limit: int) -> list[str]:
     """The first `limit` tokens and breaks of `text`, with their capitals and marks."""
-    text = plain(text[: limit * _CHARACTERS_A_TOKEN])[: limit * 8]
-    found: list[str] = _TOKEN.findall(_GLUED.sub("\n", text))
+    found: list[str] = _TOKEN.findall(_GLUED.sub("\n", opening(text, limit)))
     return found[:limit]
 
 

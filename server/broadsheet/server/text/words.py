@@ -8,17 +8,21 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from broadsheet.server.text.function_words import FUNCTION_WORDS
+import numpy as np
+
+from broadsheet.server.text.function_words import SYLLABIC, SYLLABIC_FUNCTION_WORDS, elected, listing
 from broadsheet.server.text.tokens import BREAK, is_unspaced, spelling
 
 Word = tuple[str, ...]
 """The spellings of a word's tokens. The empty word is a break."""
 
 _FIRST_BOND = 0.3  # normalised pointwise mutual information: 0 by chance, 1 for tokens never seen apart
+_EXTRA_BOND = 0.2  # asked of a function word before it is taken for a syllable
 _LATER_BOND = 0.6  # the share of a part's uses that are in the longer word
 _LATER_ROUNDS = 2
 _LONGEST = 6  # tokens
 _FREE_SHARE = 0.4
+_FRAGMENT_SHARE = 0.75
 
 
 def _written(word: Sequence[str]) -> str:
@@ -34,12 +38,12 @@ def _joined(stream: list[Word], *, first_round: bool) -> list[Word]:
         if together < 2 or not left or not right or len(left) + len(right) > _LONGEST:
             continue
         if first_round:
-            if {left[0], right[0]} & FUNCTION_WORDS and _written(left + right) not in FUNCTION_WORDS:
-                continue
             # One meeting is discounted, as any two rare tokens may meet once.
             surprise = math.log((together - 1) * len(stream) / (uses[left] * uses[right]))
             bond = surprise / math.log(len(stream) / together) - _FIRST_BOND
-        elif _written(left) in FUNCTION_WORDS or _written(right) in FUNCTION_WORDS:
+            if {left[0], right[0]} & SYLLABIC_FUNCTION_WORDS:
+                bond = 1 if _written(left + right) in SYLLABIC_FUNCTION_WORDS else bond * (bond > _EXTRA_BOND)
+        elif {_written(left), _written(right)} & SYLLABIC_FUNCTION_WORDS:
             continue
         else:
             parts = [uses[part] for part in (left, right) if len(part) > 1]
@@ -58,6 +62,20 @@ def _joined(stream: list[Word], *, first_round: bool) -> list[Word]:
     ]
 
 
+def _fragments(stream: list[Word], uses: Counter[Word]) -> set[Word]:
+    """The words that nearly always have the same token beside them, and so are part of something longer."""
+    before = Counter(
+        (right, "0" if left[-1][0].isdigit() else left[-1]) for left, right in pairwise(stream) if left
+    )
+    after = Counter((left, right[0]) for left, right in pairwise(stream) if right)
+    return {
+        word
+        for beside in (before, after)
+        for (word, _), count in beside.items()
+        if count >= max(4, _FRAGMENT_SHARE * uses[word]) and len(word) < 3
+    }
+
+
 class Words:
     """The readable words of some texts, each text given as its tokens."""
 
@@ -65,14 +83,21 @@ class Words:
         surface = [token for text in texts for token in (BREAK, *text)]
         stream: list[Word] = [(spelling(token),) if token else () for token in surface]
         self._token_uses = Counter(stream)
+        lengths = np.array([len(text) + 1 for text in texts], np.intp)
+        listings = {token: listing(token) for token in set(surface)}
+        lists, votes = np.array([listings[token] for token in surface], np.uint8).reshape(-1, 2).T
+        function = lists & elected(votes, lengths)
+        for place in np.flatnonzero((function > 0) & (function & SYLLABIC == 0)).tolist():
+            stream[place] = ()
         for later in range(1 + _LATER_ROUNDS):
             stream = _joined(stream, first_round=not later)
         self._uses = Counter(stream)
         readable = {word for word in self._uses if word and self._is_readable(word)}
+        readable -= _fragments(stream, self._uses)
 
         self.of_text: list[set[Word]] = [set() for _ in texts]
         self._forms: defaultdict[Word, dict[Word, float]] = defaultdict(lambda: defaultdict(float))
-        owners = [row for row, text in enumerate(texts) for _ in range(len(text) + 1)]
+        owners = np.repeat(np.arange(len(texts)), lengths).tolist()
         title_case = [_is_title_case(text) for text in texts]
         place = 0
         for word in stream:
@@ -90,9 +115,13 @@ class Words:
         forms = self._forms[word]
         return _written(max(forms, key=forms.__getitem__))
 
+    def is_specific(self, word: Word) -> bool:
+        """Whether it is a compound or a name, which tell an editor more than "mua" or "side" do."""
+        return len(word) > 1 or not self.written(word).islower()
+
     def _is_readable(self, word: Word) -> bool:
         text = _written(word)
-        if len(text) < 2 or text in FUNCTION_WORDS or not text[0].isalpha():
+        if len(text) < 2 or text in SYLLABIC_FUNCTION_WORDS or not text[0].isalpha():
             return False
         # A token that is nearly always part of longer words is a syllable, and means little alone.
         return len(word) > 1 or self._uses[word] >= _FREE_SHARE * self._token_uses[word]
