@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .best import ROW_BITS, ROW_MASK, VACANT, ceiling, keep, pack, vacancies
-from .jit import Bytes, Doubles, Floats, Ints, Longs, Singles, aligned, kernel, round_up, step
+from .jit import Bytes, Doubles, Floats, Ints, Longs, Singles, aligned, kernel, round_up, scratch, step
 from .metrics import COSINE_FLOOR, Metric
 from .simd import (
     at_most,
@@ -109,22 +109,30 @@ class DensePoints:
         self._place(vectors, *queries[1:])
         return queries
 
+    def places(self, vectors: Floats) -> Singles:
+        """Where `vectors` fall on the grid."""
+        places = np.empty(vectors.shape, np.float32)
+        self._place(vectors, places, np.empty((0, 0), np.uint8), np.empty(0))
+        return places
+
     def _place(self, vectors: Floats, places: Singles, cells: Bytes, slack: Doubles) -> None:
         origin, gains, _ = self.grid
         _place(vectors, self.metric.unit, self.metric.squared, origin, gains, places, cells, slack)
 
     def rank(
-        self, queries: DenseQueries, rows: Ints, spans: Longs, best: Longs, k: int, caution: float = 1
-    ) -> None:
-        """Offer query i the rows `rows[spans[i, 0]:spans[i, 1]]`, into `best[i]`.
+        self, queries: DenseQueries, rows: Ints, spans: Longs, best: Longs, k: int, approximate: bool = False
+    ) -> int:
+        """Offer query i the rows `rows[spans[i, 0]:spans[i, 1]]`, into `best[i]`. Returns their number.
 
-        `caution` is the share of the worst possible rounding error to allow for: 1 is exact.
+        Rounding errors point every way, so their effect on a distance is about 1/√d of the worst case.
+        An `approximate` ranking allows for only four times that.
         """
         cells, slack = self.rounded
-        _rank(
+        caution = min(4 / self.dimension**0.5, 1.0) if approximate else 1.0
+        return _rank(
             self.vectors, self.scales, self.metric.unit, self.metric.squared, cells, self._caps, self.grid.pitch,
             slack, caution, queries.vectors, queries.cells, queries.slack, rows, spans, best, k,
-            np.empty(len(rows) + 16, np.int32), np.empty(best.shape[1], np.int64),
+            scratch("gaps", self.size + 16, np.int32), np.empty(best.shape[1], np.int64),
         )  # fmt: skip
 
     def scan(self, queries: DenseQueries, rows: Ints, k: int) -> Longs:
@@ -174,10 +182,12 @@ def _place(
     """Put `vectors` on the grid. If `places` has one row, it serves as scratch for all of them."""
     for row in range(len(vectors)):
         factor = _inverse_length(vectors, row) if unit else 1.0
-        place, cell = places[min(row, len(places) - 1)], cells[row]
+        place = places[min(row, len(places) - 1)]
         for j in range(len(place)):
             place[j] = min(max((vectors[row, j] * factor - origin[j]) * gains[j], -1e15), 1e15)
-        moved = np.float32(0)
+        if not len(cells):
+            continue
+        cell, moved = cells[row], np.float32(0)
         for j in range(len(place)):
             clipped = min(max(place[j], np.float32(0)), np.float32(TOP_LEVEL))
             level = np.int32(clipped + np.float32(0.5))
@@ -212,12 +222,13 @@ def _rank(
     vectors: Floats, scales: Doubles, unit: bool, squared: bool, cells: Bytes, caps: Bytes, pitch: float,
     row_slack: float, caution: float, queries: Doubles, query_cells: Bytes, query_slack: Doubles, rows: Ints,
     spans: Longs, best: Longs, k: int, gaps: Ints, likely: Longs,
-) -> None:  # fmt: skip
+) -> int:  # fmt: skip
     width, zero = cells.shape[1], splat(np.int32(0))
-    sums = square(zero)
+    sums, offered = square(zero), 0
     for q in range(len(queries)):
         mine, cell, answers = rows[spans[q, 0] : spans[q, 1]], query_cells[q], best[q]
         last = len(mine) - 1
+        offered += len(mine)
         for i in range(len(likely)):
             likely[i] = VACANT
         limit = FAR
@@ -261,6 +272,7 @@ def _rank(
                     if key < answers[k - 1]:
                         keep(answers, key)
                         limit = _limit(answers[k - 1], pitch, slack, squared)
+    return offered
 
 
 @kernel

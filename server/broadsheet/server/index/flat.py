@@ -24,6 +24,7 @@ class Work:
 
     candidates: int = 0  # rows whose code or vector was compared with a query
     scans: int = 0  # queries for which LSH scanned all codes
+    cost: float = 0.0  # LSH's estimate of the nanoseconds spent, by which it tunes
 
 
 def check_whole(value: Any, field: str, least: int, most: float = np.inf) -> int:

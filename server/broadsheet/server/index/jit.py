@@ -1,5 +1,6 @@
 """How this package's kernels are compiled."""
 
+import threading
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -49,12 +50,24 @@ def step(function: Function) -> Function:
 
 
 def aligned(shape: tuple[int, int], dtype: DTypeLike) -> NDArray[Any]:
-    """Zeros that start on a cache line, with a spare line after them for vector loads to run into."""
+    """Zeros that start on a cache line, with room after them for blocks of vector loads to run into."""
     size = shape[0] * shape[1] * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 2 * CACHE_LINE, np.uint8)
+    memory = np.zeros(size + 33 * CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
 def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
+
+
+_local = threading.local()
+
+
+def scratch(name: str, size: int, dtype: DTypeLike) -> NDArray[Any]:
+    """At least `size` elements of this thread's working memory, kept so that a search faults in no pages."""
+    memory: NDArray[Any] | None = getattr(_local, name, None)
+    if memory is None or len(memory) < size:
+        memory = np.empty(size + size // 4, dtype)
+        setattr(_local, name, memory)
+    return memory

@@ -1,20 +1,85 @@
-"""LSH's interface. It answers by flat search until its kernels land."""
+"""Locality-sensitive hashing: approximate search that tunes itself to a recall target."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from .flat import Index
+from broadsheet.model.errors import InvalidArgument
+
+from .flat import Index, Points, Work, check_whole
+from .hashed import TUNED_K, Hashed
+from .jit import Longs
+from .metrics import Vectors, Weights
+from .shortlist import MAX_ROUNDS
+from .subset import Subset
+from .tuning import Tuner
+
+WORTH_HASHING = 1000  # vectors; fewer are too few to tune on, and scanning them takes microseconds
 
 
-def check_options(*options: Any) -> None:
-    pass
+def check_options(recall: Any, tables: Any, bits: Any, probes: Any, seed: Any) -> None:
+    if not isinstance(recall, Real) or not 0 < float(recall) <= 1:
+        raise InvalidArgument(f"recall: expected a number above 0 and at most 1, but got {recall!r}")
+    check_whole(seed, "seed", 0)
+    for field, value, least, most in (
+        ("tables", tables, 0, 256),
+        ("bits", bits, 1, 64),
+        ("probes", probes, 1, MAX_ROUNDS),
+    ):
+        if value is not None:
+            check_whole(value, field, least, most)
+    if tables == 0 and (bits or probes):
+        raise InvalidArgument("tables: 0 tables scans all codes, so bits and probes do not apply")
 
 
 class LSH(Index):
-    kind = "lsh"
-    tables = 0
-    tuned_on = np.empty(0, np.int64)
+    """Every vector has a 512-bit code, and hash tables are keyed by some of its bits.
 
-    def __init__(self, vectors: Any, metric: str = "cosine", *, weights: Any = None, **options: Any) -> None:
+    A search gathers rows from the query's bin and its neighbours in each table, or from all the codes
+    where that is cheaper; keeps those whose whole code is near; and ranks them by true distance.
+    """
+
+    kind = "lsh"
+    rare_share = 1 / 20
+
+    def __init__(
+        self,
+        vectors: Vectors | Points,
+        metric: str = "cosine",
+        recall: float = 0.95,
+        seed: int = 0,
+        *,
+        weights: Weights = None,
+        tables: int | None = None,
+        bits: int | None = None,
+        probes: int | None = None,
+    ) -> None:
+        """Index a copy of `vectors`, shape (n, d), so that unseen queries find `recall` of their neighbours.
+
+        `tables`, `bits` (of a table's key) and `probes` (bins a table) are tuned unless given. Giving any
+        of them makes the index use bins, except that `tables=0` makes it scan all codes. With `probes`
+        given, the target may be out of reach. A `recall` of 1 is met by exact search.
+        """
+        check_options(recall, tables, bits, probes, seed)
         super().__init__(vectors, metric, weights=weights)
+        self.tuned_on: Longs = np.empty(0, np.int64)  # the rows that tuning used as queries
+        self.hashed: Hashed | None = None
+        self.tables = self.bits = 0
+        automatic = (tables, bits, probes) == (None, None, None)
+        if len(self) > (WORTH_HASHING if automatic else 4 * TUNED_K) and (recall < 1 or probes):
+            tuner = Tuner(self.points, self.everything, recall, seed)
+            self.tuned_on, self.hashed = tuner.sample, tuner.tune(tables, bits, probes)
+            self.mode = "probed bins" if self.hashed.tables else "scanned all codes"
+            if self.hashed.tables:
+                self.tables, self.bits = self.hashed.tables.picks.shape
+
+    @property
+    def nbytes(self) -> int:
+        return super().nbytes + (self.hashed.nbytes if self.hashed else 0)
+
+    def _nearest(self, subset: Subset, queries: Any, k: int, alpha: float, work: Work) -> Longs:
+        few_match = subset.size < min(WORTH_HASHING, len(self) / 2)
+        if self.hashed is None or few_match or subset.size <= 4 * max(k, TUNED_K):
+            return self._scan(subset, queries, k, work)
+        return self.hashed.nearest(subset, queries, k, work)

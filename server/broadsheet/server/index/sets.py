@@ -56,10 +56,13 @@ class SetPoints:
         _gather(ends, columns, starts, places, words)
         return Sets(starts, places[: starts[-1]].copy(), words[: starts[-1]].copy(), np.diff(ends))
 
-    def rank(self, queries: Sets, rows: Ints, spans: Longs, best: Longs, k: int, caution: float = 1) -> None:
-        """Offer query i the rows `rows[spans[i, 0]:spans[i, 1]]`, into `best[i]`. It is always exact."""
+    def rank(
+        self, queries: Sets, rows: Ints, spans: Longs, best: Longs, k: int, approximate: bool = False
+    ) -> int:
+        """Offer query i the rows `rows[spans[i, 0]:spans[i, 1]]`, into `best[i]`. Returns their number."""
         bitmap = np.zeros(self.dimension // 64 + 1, np.uint64)
         _rank(self.sets, queries, self.metric.name == "jaccard", rows, spans, best, k, bitmap)
+        return int(np.sum(spans[:, 1] - spans[:, 0]))
 
     def scan(self, queries: Sets, rows: Ints, k: int) -> Longs:
         """The keys of the k nearest of `rows`, for each query."""

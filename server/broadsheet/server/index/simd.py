@@ -170,6 +170,12 @@ def slide(e: _Emitter, before: Any, a: Any) -> Any:
     return e.pick(before, a, range(a.type.count - 1, 2 * a.type.count - 1))
 
 
+@_operation(lambda a: Vector(types.uint16))
+def narrow(e: _Emitter, a: Any) -> Any:
+    """The same bytes, as 16-bit lanes."""
+    return e.ir.bitcast(a, e.result)
+
+
 @_operation(_same)
 def hadamard(e: _Emitter, a: Any) -> Any:
     """The unscaled Walsh-Hadamard transform of the lanes."""
@@ -196,10 +202,8 @@ def lowest_bit(e: _Emitter, word: Any) -> Any:
 
 @_operation(lambda a: types.int64)
 def total(e: _Emitter, a: Any) -> Any:
-    """The sum of integer lanes."""
-    return e.ir.sext(
-        e.call(f"llvm.vector.reduce.add.v{a.type.count}{a.type.element}", a.type.element, a), I64
-    )
+    """The sum of 64-bit lanes."""
+    return e.call("llvm.vector.reduce.add.v8i64", I64, a)
 
 
 @_operation(lambda like: types.CPointer(like.dtype))

@@ -1,0 +1,205 @@
+"""Hash families. Each turns a vector into a code of 512 bits, of which nearer vectors share more.
+
+A family is fitted to pairs of near neighbours, so that its bits change at the scale that matters. It also
+says how sure each of a query's bits is: how far the query would have to move to flip it.
+"""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from .dense import DensePoints, DenseQueries
+from .jit import Doubles, Ints, Longs, Singles, Words, aligned, kernel, round_up, step
+from .sets import SetPoints, Sets
+from .simd import at_most, hadamard, lesser, load, lowest_bit, splat, store
+
+BITS = 512
+WORDS = BITS // 64
+CHUNK = 256  # rows hashed at a time, so that what is made on the way stays in cache
+CELL = 3.5  # the width of a cell, in distances between neighbours
+DITHER = 0.25  # how far walls stray from the centre, in the same unit
+
+
+class Family(Protocol):
+    def hash(self, queries: Any) -> tuple[Words, Singles]:
+        """The codes, shape (queries, 8), and the sureness of each bit, shape (queries, 512)."""
+
+    def hash_points(self) -> Words: ...
+
+
+def fit_family(
+    points: DensePoints | SetPoints, pairs: Longs, distances: Doubles, random: np.random.Generator
+) -> Family:
+    """The family for the points' metric. `pairs`, shape (2, m), are neighbouring rows at `distances`."""
+    if isinstance(points, SetPoints):
+        return SetFamily(points, distances, random)
+    return CellFamily(points, pairs, random)
+
+
+class CellFamily:
+    """Quantised projections: each bit is the parity of the cell that one projection falls in.
+
+    For cosine and the Euclidean metrics, the projections are those of a random rotation (Datar et al.,
+    2004), made by three rounds of sign flips and Hadamard transforms. One wall of each passes near the
+    data's centre. So where neighbours are far apart, as in text, the bits are those of orthogonal random
+    hyperplanes; in tight clusters, further walls tell apart points that hyperplanes would not.
+
+    For Manhattan, a projection is one feature, and the walls are shifted at random. Then the chance that
+    a bit differs is proportional to the distance, which separates better than Cauchy projections do.
+    """
+
+    def __init__(self, points: DensePoints, pairs: Longs, random: np.random.Generator) -> None:
+        self._points, dimension = points, points.dimension
+        near, far = (points.places(points.vectors[rows]).astype(np.float64) for rows in pairs)
+        gaps = np.abs(near - far)
+        if points.metric.squared:
+            size = max(BITS, 1 << (dimension - 1).bit_length())
+            reach = _reach(np.linalg.norm(gaps, axis=1) / np.sqrt(size), 1e6)
+            self._features = np.empty(0, np.int32)
+            self._signs = random.choice(np.array([-1, 1], np.float32), (3, size)) / np.float32(np.sqrt(size))
+            self._signs[0] /= CELL * reach
+            shifts = random.normal(0, DITHER / CELL if reach < 1e6 else 0, BITS)
+        else:
+            size = round_up(dimension, BITS)
+            typical = np.square(gaps).sum(axis=1) / np.maximum(gaps.sum(axis=1), 1e-30)
+            self._features = np.resize(random.permutation(dimension), size).astype(np.int32)
+            self._signs = np.full((1, size), BITS / size / (2.5 * _reach(typical, 50)), np.float32)
+            # The walls on one feature are spread evenly, which takes noise out of the count.
+            shifts = random.random(dimension)[self._features] + np.arange(size) // dimension / -(
+                -size // dimension
+            )
+        self._shifts = shifts.astype(np.float32)
+        # Averaging only the middle half keeps an outlier from dragging every wall away.
+        middle = np.argsort(np.abs(near - np.median(near, axis=0)).sum(axis=1))[: len(near) * 9 // 10 + 1]
+        self._centre = near[middle].mean(axis=0).astype(np.float32)
+
+    def hash(self, queries: DenseQueries) -> tuple[Words, Singles]:
+        count = len(queries.places)
+        codes, sureness = np.empty((count, WORDS), np.uint64), np.empty((count, BITS), np.float32)
+        self._hash(queries.places, codes, sureness)
+        return codes, sureness
+
+    def hash_points(self) -> Words:
+        codes, sureness = aligned((self._points.size, WORDS), np.uint64), np.empty((CHUNK, BITS), np.float32)
+        for at in range(0, len(codes), CHUNK):
+            self._hash(self._points.places(self._points.vectors[at : at + CHUNK]), codes[at:], sureness)
+        return codes
+
+    def _hash(self, places: Singles, codes: Words, sureness: Singles) -> None:
+        values = np.empty(self._signs.shape[1], np.float32)
+        _hash_cells(places, self._centre, self._signs, self._features, self._shifts, codes, sureness, values)
+
+
+class SetFamily:
+    """For Jaccard, one bit of each of 512 MinHashes (Li and König, 2010). For Hamming, bit sampling.
+
+    A single sampled feature is nearly always absent from a sparse set, so each bit is the parity of a
+    sample, sized so that neighbours differ in about a fifth of the bits (Kushilevitz et al., 1998).
+    """
+
+    def __init__(self, points: SetPoints, distances: Doubles, random: np.random.Generator) -> None:
+        self._points = points
+        self._salts = random.integers(2**32, size=BITS, dtype=np.uint32) | np.uint32(1)
+        self._share = 0.0 if points.metric.name == "jaccard" else 0.35 / _reach(distances, 4)
+
+    def hash(self, queries: Sets) -> tuple[Words, Singles]:
+        codes = self._hash(queries)
+        return codes, np.zeros((len(codes), BITS), np.float32)
+
+    def hash_points(self) -> Words:
+        return self._hash(self._points.sets)
+
+    def _hash(self, sets: Sets) -> Words:
+        codes = aligned((len(sets.sizes), WORDS), np.uint64)
+        _hash_sets(sets, self._salts, self._share, codes, np.empty(BITS, np.uint32))
+        return codes
+
+
+def _reach(distances: Doubles, otherwise: float) -> float:
+    """A distance that most neighbours are within. Copies say nothing about scale, so they are left out."""
+    apart = distances[distances > 1e-4]
+    return float(np.quantile(apart, 0.9)) if len(apart) else otherwise
+
+
+@step
+def _rotate(values: Singles, signs: Singles) -> None:
+    for at in range(0, len(values), 32):
+        a, b = (
+            hadamard(load(values, at) * load(signs, at)),
+            hadamard(load(values, at + 16) * load(signs, at + 16)),
+        )
+        store(values, at, a + b)
+        store(values, at + 16, a - b)
+    span = 32
+    while span < len(values):
+        for first in range(0, len(values), 2 * span):
+            for at in range(first, first + span, 16):
+                a, b = load(values, at), load(values, at + span)
+                store(values, at, a + b)
+                store(values, at + span, a - b)
+        span *= 2
+
+
+@kernel
+def _hash_cells(
+    places: Singles, centre: Singles, signs: Singles, features: Ints, shifts: Singles, codes: Words,
+    sureness: Singles, values: Singles,
+) -> None:  # fmt: skip
+    half = np.float32(0.5)
+    for row in range(len(places)):
+        if len(features):
+            for i in range(len(features)):
+                j = np.uint32(features[i])
+                values[i] = (places[row, j] - centre[j]) * signs[0, i]
+        else:
+            for at in range(0, len(values), 16):
+                store(values, at, splat(np.float32(0)))
+            for j in range(len(centre)):
+                values[j] = places[row, j] - centre[j]
+            for turn in range(len(signs)):
+                _rotate(values, signs[turn])
+        for word in range(WORDS):
+            codes[row, word] = 0
+        for at in range(0, BITS, 16):
+            store(sureness, row * BITS + at, splat(half))
+        for i in range(len(shifts)):  # where in its pair of cells each value lies, from 0 to 1
+            turns = (values[i] + shifts[i]) * half
+            values[i] = turns - np.floor(turns)
+        for at in range(0, len(shifts), 16):  # past 512, projections fold onto the same bits
+            phase, bit = load(values, at), at % BITS
+            codes[row, bit // 64] ^= np.uint64(at_most(phase, splat(half)) << bit % 64)
+            from_ends = lesser(phase, splat(np.float32(1)) - phase)
+            from_walls = lesser(from_ends, splat(half) - from_ends)
+            store(sureness, row * BITS + bit, lesser(load(sureness, row * BITS + bit), from_walls))
+
+
+@step
+def _scramble(number: int) -> int:
+    """32 well-mixed bits, by the finaliser of MurmurHash3."""
+    number = (number ^ number >> 16) * 0x85EBCA6B & 0xFFFFFFFF
+    number = (number ^ number >> 13) * 0xC2B2AE35 & 0xFFFFFFFF
+    return number ^ number >> 16
+
+
+@kernel
+def _hash_sets(sets: Sets, salts: Any, share: float, codes: Words, state: Any) -> None:
+    """MinHash if `share` is 0; otherwise the parity of samples that each take this share of the features."""
+    threshold = np.uint32(min(share, 0.5) * 2**32)
+    for row in range(len(codes)):
+        for i in range(BITS):
+            state[i] = 0 if share else 0xFFFFFFFF
+        for at in range(sets.starts[row], sets.starts[row + 1]):
+            word = np.int64(sets.words[at])
+            while word:
+                feature = np.uint32(
+                    _scramble((sets.places[at] * 64 + lowest_bit(word) + salts[0]) & 0xFFFFFFFF)
+                )
+                word &= word - 1
+                if share:
+                    for i in range(BITS):
+                        state[i] ^= np.uint32(np.uint32(feature * salts[i]) < threshold) << 8
+                else:
+                    for i in range(BITS):
+                        state[i] = min(state[i], np.uint32(feature * salts[i]))
+        for i in range(BITS):
+            codes[row, i >> 6] |= np.uint64(state[i] >> 8 & 1) << np.uint64(i & 63)

@@ -1,0 +1,118 @@
+"""Tune LSH to a recall target, on a sample of its own vectors whose true neighbours are found exactly.
+
+Costs are counted, not timed, so one seed always gives the same index.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .best import unpack
+from .families import BITS, fit_family
+from .flat import Work
+from .hashed import GROUP, TUNED_K, Hashed, spread
+from .jit import Doubles, Longs
+from .shortlist import FETCH_COST, PROBE_COST, SCAN_COST, build_tables
+from .subset import Subset
+
+SAMPLE = 640
+AUDIT_QUERIES = 200  # the margin lets a check on this few pass, short of a three-sigma accident
+MARGINS = np.arange(0.5, 8, 0.05)
+EFFORTS = 1.25 ** np.arange(-4, 22)
+WORTH_PROBING = 0.7  # of a scan's cost, since bins take memory, and a scan gains more from batches
+
+
+class Tuner:
+    """Each sampled vector asks for one neighbour more than the tuned k, since it finds itself first."""
+
+    def __init__(self, points: Any, everything: Subset, recall: float, seed: int) -> None:
+        self._points, self._everything, self._allowance = points, everything, 1 - recall
+        self._random = np.random.default_rng(seed)
+        self.sample = np.sort(
+            self._random.choice(points.size, min(SAMPLE, points.size // 2 + 1), replace=False)
+        )
+        self._vectors, self._k = points.vectors[self.sample], min(TUNED_K + 1, points.size)
+        self._truth, rows = unpack(
+            points.scan(points.queries(self._vectors), everything.rows, self._k), self._k
+        )
+        pairs = np.stack([self.sample, rows[:, -1]])
+        family = fit_family(points, pairs, points.metric.distances(self._truth[:, -1]), self._random)
+        self._base = Hashed(points, family, family.hash_points(), margin=0)
+        codes = self._base.codes[self.sample]
+        groups = np.array_split(codes, -(-len(codes) // GROUP))
+        self._kth: Longs = np.concatenate(
+            [self._base.scan(everything, group, self._k, Work())[2] for group in groups]
+        )
+        self._kth = np.minimum(self._kth, BITS)
+        differing = np.unpackbits(
+            (self._base.codes[rows[:, 1:]] ^ codes[:, None]).view(np.uint8), axis=2
+        ).sum(axis=2)
+        self._lags = (differing - self._kth[:, None]) / spread(self._kth)[:, None]
+
+    def tune(self, tables: int | None, bits: int | None, probes: int | None) -> Hashed:
+        """The cheapest search that meets the target. Any parameter that is given is kept, and bins with it."""
+        scanning = replace(self._base, margin=self._margin(self._allowance))
+        if tables == 0:
+            return scanning
+        forced = (tables, bits, probes) != (None, None, None)
+        if not forced and self._least_probing_cost() > WORTH_PROBING * SCAN_COST * self._points.size:
+            return scanning
+        best, least = scanning, np.inf if forced else WORTH_PROBING * self._try(scanning)[1]
+        margin, previous = self._margin(self._allowance / 2), np.inf
+        shortest = max(self._points.size.bit_length() - 6, 4)
+        for length in [bits] if bits else range(shortest, shortest + 16, 2):
+            built = build_tables(self._base.codes, tables or self._affordable_tables(), length, self._random)
+            probing = replace(self._base, margin=margin, tables=built, probes=probes, thrifty=not forced)
+            probing, meets, cost = self._least_effort(probing)
+            if (meets and cost < least) or (forced and best is scanning):
+                best, least = probing, cost if meets else np.inf
+            if cost > previous or not meets:
+                break
+            previous = cost
+        return best
+
+    def _enough(self, misses: Doubles, allowance: float) -> bool:
+        """Whether these shares of missed neighbours, one a query, leave room for queries not yet seen."""
+        error = 3 * misses.std() * np.sqrt(1 / AUDIT_QUERIES + 1 / len(misses))
+        return bool(misses.mean() <= min(allowance - error, 0.6 * allowance))
+
+    def _margin(self, allowance: float) -> float:
+        enough = (m for m in MARGINS if self._enough(np.mean(self._lags > m, axis=1), allowance))
+        return float(next(enough, BITS))
+
+    def _try(self, hashed: Hashed) -> tuple[bool, float]:
+        """Whether it meets the target, and a query's mean cost."""
+        work = Work()
+        found, _ = unpack(hashed.nearest(self._everything, self._vectors, self._k, work), self._k)
+        edge = self._truth[:, -1:]
+        lost = np.sum(self._truth < edge, axis=1) - np.sum(found < edge, axis=1)
+        misses = np.maximum(lost, np.sum(found > edge, axis=1)) / (self._k - 1)
+        return self._enough(misses, self._allowance), work.cost / len(misses)
+
+    def _least_effort(self, hashed: Hashed) -> tuple[Hashed, bool, float]:
+        """Walk the ladder of efforts from the usual answer, since its top rungs are slow to try."""
+        if hashed.probes is not None:
+            return hashed, *self._try(hashed)
+        rung = 9
+        meets, cost = self._try(replace(hashed, effort=EFFORTS[rung]))
+        while not meets and rung + 1 < len(EFFORTS):
+            rung += 1
+            meets, cost = self._try(replace(hashed, effort=EFFORTS[rung]))
+        while meets and 0 < rung <= 9:
+            still, lower = self._try(replace(hashed, effort=EFFORTS[rung - 1]))
+            if not still or lower > 0.99 * cost:
+                break
+            rung, cost = rung - 1, lower
+        return replace(hashed, effort=EFFORTS[rung]), meets, cost
+
+    def _least_probing_cost(self) -> float:
+        """A hopeful estimate, which saves building tables where they cannot pay."""
+        bits = np.arange(4, 33)[:, None]
+        probes = np.maximum(4 / np.maximum(1 - self._kth / BITS, 0.1) ** bits, self._affordable_tables())
+        costs = probes * (PROBE_COST + FETCH_COST * np.maximum(self._points.size / 2.0**bits, 4))
+        return float(np.minimum(costs, 2 * SCAN_COST * self._points.size).mean(axis=1).min())
+
+    def _affordable_tables(self) -> int:
+        """As many as keep the whole index within one and a half times the size of float32 vectors."""
+        return int(np.clip((self._points.dimension - BITS // 8 - 2) // 5, 8, 32))
