@@ -1,0 +1,1 @@
+"""Articles, readers, events and editions to files."""

@@ -1,0 +1,74 @@
+"""CSV and TSV."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.importing.source import LONGEST_ROW, Source
+from broadsheet.server.importing.table import HEADER_ROWS, Fit, Row, Table, best_header
+
+DELIMITERS = ",\t;|"
+
+csv.field_size_limit(LONGEST_ROW)
+
+
+def read(source: Source, fit: Fit, *, quotes: bool) -> Table:
+    """The header is the line, and the delimiter the character, that give the most known names."""
+    found = best_header(_candidates(source, quotes), fit)
+    if found is None:
+        raise source.error("is empty")
+    header, (start, delimiter) = found
+    return Table(
+        "tsv" if delimiter == "\t" else "csv",
+        header,
+        lambda: rows(source, header, delimiter, quotes=quotes, start=start),
+    )
+
+
+def _candidates(source: Source, quotes: bool) -> Iterator[tuple[Sequence[str], tuple[int, str]]]:
+    # Each line is read alone, so that a stray quotation mark in a title cannot swallow the header.
+    for number, line in enumerate(islice(source.lines(), HEADER_ROWS), 1):
+        if "\0" in line and number == 1:
+            raise source.error("is not text; if it is UTF-16, say so with --encoding utf-16-le")
+        for delimiter in DELIMITERS if line.strip() else ():
+            with suppress(csv.Error):
+                quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+                cells = next(csv.reader([line], delimiter=delimiter, quoting=quoting, skipinitialspace=True))
+                yield [cell.strip() for cell in cells], (number, delimiter)
+
+
+def rows(
+    source: Source, header: Sequence[str], delimiter: str, *, quotes: bool, start: int = 0
+) -> Iterator[Row]:
+    """The rows after line `start`, each with the line on which it begins."""
+    reader = csv.reader(
+        islice(source.lines(), start, None),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
+    names, width = list(header), len(header)
+    needed = max((at + 1 for at, name in enumerate(header) if name), default=0)
+    while True:
+        line = start + reader.line_num + 1
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            problem = f"has broken quoting ({error}); if quotation marks are plain text here, use --no-quotes"
+            if start + reader.line_num > line:  # where the next row begins is anybody's guess
+                raise source.error(problem, line) from None
+            yield line, InvalidArgument(problem)
+            continue
+        if cells is None:
+            return
+        if not "".join(cells).strip() or cells == names:  # joined files repeat their header
+            continue
+        if len(cells) == width:
+            yield line, cells
+        elif len(cells) < needed or "".join(cells[width:]).strip():
+            yield line, InvalidArgument(f"has {len(cells)} cells where {needed} are expected")
+        else:
+            yield line, (cells + [""] * width)[:width]

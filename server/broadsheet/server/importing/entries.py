@@ -1,0 +1,53 @@
+"""The entries of RSS, Atom and JSON Feed, as a table of articles."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.importing import markup
+from broadsheet.server.importing.table import Place, Row, Table
+
+#: An entry with no title takes this many characters of its text.
+HEADLINE = 80
+
+
+class Entry(NamedTuple):
+    """Values as the feed gives them, or None. `source` is the feed's own title."""
+
+    id: Any
+    title: Any
+    summary: Any
+    body: Any
+    tags: Any
+    url: Any
+    image: Any
+    language: Any
+    published: Any
+    author: Any
+    source: Any
+
+
+def table(format: str, entries: Callable[[], Iterator[tuple[Place, Entry | InvalidArgument]]]) -> Table:
+    def rows() -> Iterator[Row]:
+        for place, entry in entries():
+            yield place, _completed(entry) if isinstance(entry, Entry) else entry
+
+    return Table(format, Entry._fields, rows)
+
+
+def _completed(entry: Entry) -> Entry:
+    """Feeds may leave out any field, but an article needs an id and a list needs a title."""
+    body = entry.body or entry.summary
+    title = entry.title or _headline(str(body or "")) or entry.url
+    id = entry.id or entry.url or hashlib.blake2b(f"{title}\0{body}".encode(), digest_size=8).hexdigest()
+    return entry._replace(
+        id=id, title=title, body=body, summary=None if entry.summary == body else entry.summary
+    )
+
+
+def _headline(body: str) -> str:
+    opening = markup.stripped(body).strip().partition("\n")[0]
+    if len(opening) <= HEADLINE:
+        return opening
+    return (opening[:HEADLINE].rpartition(" ")[0] or opening[:HEADLINE]) + "…"

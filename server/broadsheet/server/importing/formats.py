@@ -1,0 +1,62 @@
+"""Which reader a file needs. Each is imported when called for, as their libraries are slow to load."""
+
+from contextlib import suppress
+from itertools import islice
+from pathlib import PurePath
+
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.importing import delimited, objects, values
+from broadsheet.server.importing.options import Options
+from broadsheet.server.importing.source import Source
+from broadsheet.server.importing.table import Fit, Table
+from broadsheet.server.newsroom import checks
+
+FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "feed")
+_SUFFIXES = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+
+
+def read(source: Source, fit: Fit, options: Options) -> Table:
+    format = options.format or _recognised(source)
+    checks.choice("--format", format, FORMATS)
+    match format:
+        case "parquet":
+            from broadsheet.server.importing import parquet
+
+            return parquet.read(source)
+        case "xlsx":
+            from broadsheet.server.importing import workbooks
+
+            return workbooks.read(source, fit, options.sheet)
+        case "feed":
+            from broadsheet.server.importing import feeds
+
+            return feeds.read(source)
+        case "json":
+            return objects.read_document(source, fit)
+        case "jsonl":
+            return objects.read_lines(source)
+    return delimited.read(source, fit, quotes=options.quotes)
+
+
+def _recognised(source: Source) -> str:
+    """By content where that is certain, then by name, then by how the text begins."""
+    magic = source.head(4)
+    if magic == b"PAR1":
+        return "parquet"
+    if magic == b"PK\x03\x04":
+        return "xlsx"
+    if magic == b"\xd0\xcf\x11\xe0":
+        raise source.error("is an old or a locked Excel workbook; save it as xlsx or CSV")
+    if named := _SUFFIXES.get(PurePath(source.name.lower().removesuffix(".gz")).suffix):
+        return named
+    with source.text("replace") as file:
+        opening = file.read(1 << 20).lstrip()
+    if opening.startswith("<"):
+        return "feed"
+    if not opening.startswith(("{", "[")):
+        return "csv"
+    first, *more = islice(filter(str.strip, opening.split("\n")), 2)
+    with suppress(InvalidArgument):
+        if more and isinstance(values.loads(first), dict):
+            return "jsonl"
+    return "json"

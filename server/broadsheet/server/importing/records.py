@@ -1,0 +1,101 @@
+"""Rows to articles and readers."""
+
+import hashlib
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from broadsheet.model import Article, Reader, Vector
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.importing import markup, values, vectors
+from broadsheet.server.importing.columns import Layout
+from broadsheet.server.importing.options import Options
+from broadsheet.server.importing.times import Times
+from broadsheet.server.importing.vectors import VectorFile
+
+
+class Records:
+    """Makes the articles or the readers of one table. A message starts with the field's name."""
+
+    def __init__(
+        self, layout: Layout, options: Options, notes: Counter[str], file: VectorFile | None
+    ) -> None:
+        self._layout, self._notes, self._file = layout, notes, file
+        self._times = Times(options, notes)
+        self._keep_html = options.keep_html or layout.exported
+        self._text = values.text if layout.exported else values.trimmed
+        self._identifier = values.text if layout.exported else values.identifier
+
+    def article(self, position: int, cells: Sequence[Any]) -> list[Article]:
+        row = self._by_field(cells)
+        title, teaser, body = (self._prose(field, row.get(field)) for field in ("title", "teaser", "body"))
+        section, url, image, language = (
+            self._text(field, row.get(field)) for field in ("section", "url", "image", "language")
+        )
+        id = self._identifier("id", row["id"]) if "id" in row else self._derived_id(url, title, teaser, body)
+        article = Article(
+            id,
+            title,
+            body,
+            teaser=teaser,
+            section=section,
+            tags=self._names("tags", row.get("tags")),
+            url=url,
+            image=image,
+            language=language,
+            published=self._times.read("published", row.get("published")),
+            expires=self._times.read("expires", row.get("expires")),
+            metadata=self._metadata(row, cells),
+            vector=self._vector(row, position, id),
+        )
+        return [article]
+
+    def reader(self, position: int, cells: Sequence[Any]) -> list[Reader]:
+        row = self._by_field(cells)
+        id, interests = self._identifier("id", row["id"]), self._names("interests", row.get("interests"))
+        metadata, vector = self._metadata(row, cells), self._vector(row, position, id)
+        return [Reader(id, interests=interests, metadata=metadata, vector=vector)]
+
+    def _by_field(self, cells: Sequence[Any]) -> dict[str, Any]:
+        return {field: cells[at] for field, at in self._layout.fields.items()}
+
+    def _prose(self, field: str, value: Any) -> str:
+        if isinstance(value, dict) and "rendered" in value:  # as WordPress gives it
+            value = value["rendered"]
+        text = self._text(field, value)
+        if self._keep_html or (seen := markup.stripped(text)) == text:
+            return text
+        self._notes[f"HTML is stripped from the {field}"] += 1
+        return seen.strip()
+
+    def _names(self, field: str, value: Any) -> list[str]:
+        if self._layout.exported and (isinstance(value, list) or str(value).startswith("[")):
+            return [values.text(field, name) for name in values.parsed(field, value)]
+        return values.names(field, value)
+
+    def _derived_id(self, url: str, *texts: str) -> str:
+        if url:
+            self._notes["there is no id column, so an article's id is its URL"] += 1
+            return url
+        if not any(texts):
+            raise InvalidArgument("has no id, URL or text")
+        self._notes["there is no id column, so an article's id is made from its title and text"] += 1
+        content = unicodedata.normalize("NFC", "\0".join(" ".join(text.split()) for text in texts))
+        return hashlib.blake2b(content.encode(), digest_size=8).hexdigest()
+
+    def _metadata(self, row: dict[str, Any], cells: Sequence[Any]) -> dict[str, Any]:
+        given = values.parsed("metadata", row.get("metadata"))
+        if not isinstance(given, dict | None):
+            raise InvalidArgument("metadata: must be a JSON object")
+        metadata = {}
+        for at in self._layout.others:
+            read = values.trimmed if isinstance(cells[at], str) else values.plain
+            if (value := read("metadata", cells[at])) not in (None, ""):
+                metadata[self._layout.header[at]] = value
+        return metadata | (given or {})
+
+    def _vector(self, row: dict[str, Any], position: int, id: str) -> Vector | None:
+        if self._file is None:
+            return vectors.from_cell(row.get("vector"))
+        return self._file.get(position, id)

@@ -1,0 +1,146 @@
+"""Times as people write them. Whatever could mean two moments asks for a flag."""
+
+import math
+import re
+from collections import Counter
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from dateutil import parser
+
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.importing.options import Options, Unsettled
+from broadsheet.server.importing.values import ROUNDED
+from broadsheet.server.newsroom.checks import quoted
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+#: Microseconds in each unit that `--time-format` can name, beside "excel".
+_UNITS = {"seconds": 1_000_000, "milliseconds": 1000, "microseconds": 1}
+_EXCEL_EPOCH = datetime(1899, 12, 30)
+
+_NOTHING = {"", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "\\n", "-", "0000-00-00 00:00:00"}
+_NUMBER = re.compile(r"-?\d+(\.\d*)?")
+_COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d[0-5]\d([0-5]\d)?)?")
+_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?) ?([/.-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
+_OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?):?([0-5]\d)?")
+# dateutil reads GMT+7 as POSIX does, seven hours *behind*. People mean ahead.
+_NAMED_OFFSET = re.compile(r"\(?(?:UTC|GMT) ?([+-]\d\d?(?::?\d\d)?)\)?( \(.*\))?")
+#: The abbreviations that RFC 822 fixes, in hours. CST is left out: it is China's too.
+_ZONES = {"UTC": 0, "UT": 0, "GMT": 0, "Z": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6}
+_ZONES |= {"PST": -8, "PDT": -7}
+
+
+class Times:
+    """Reads the times of one file."""
+
+    def __init__(self, options: Options, notes: Counter[str]) -> None:
+        self._zone = _zone(options.timezone) if options.timezone else None
+        self._day_first, self._format, self._notes = options.day_first, options.time_format, notes
+        if self._format and "%" not in self._format and self._format not in (*_UNITS, "excel"):
+            raise InvalidArgument(
+                f"--time-format: give a pattern like '%d/%m/%Y %H:%M', or one of {', '.join(_UNITS)}, excel"
+            )
+
+    def read(self, field: str, value: Any) -> datetime | None:
+        """A cell as a time in UTC, or None if it is empty."""
+        try:
+            moment = self._moment(value)
+            if moment is None or (isinstance(moment, datetime) and moment.tzinfo is UTC):
+                return moment
+            return self._in_utc(moment)
+        except Unsettled as error:
+            raise Unsettled(f"{field}: {quoted(str(value))} {error}") from None
+        except InvalidArgument as error:
+            raise InvalidArgument(f"{field}: {quoted(str(value))} {error}") from None
+        except (ValueError, ArithmeticError):
+            advice = f"that fits {self._format!r}" if self._format else "in a known form; see --time-format"
+            raise InvalidArgument(f"{field}: {quoted(str(value))} is not a time {advice}") from None
+
+    def _moment(self, value: Any) -> date | None:
+        if isinstance(value, str):
+            return self._written(value.strip())
+        if value is None or isinstance(value, date):
+            return value
+        return None if isinstance(value, float) and math.isnan(value) else self._written(str(value))
+
+    def _written(self, text: str) -> date | None:
+        if text.lower() in _NOTHING:
+            return None
+        if self._format and "%" in self._format:
+            return datetime.strptime(text, self._format)
+        if text.isdecimal() or _NUMBER.fullmatch(text):
+            return self._counted(text)
+        if ROUNDED.fullmatch(text):
+            raise InvalidArgument("was rounded by a spreadsheet; export the column again as text")
+        with suppress(ValueError):
+            return _iso(text)
+        text = _DAY_AND_MONTH.sub(self._ordered, _NAMED_OFFSET.sub(r" \1", " ".join(text.split())), count=1)
+        with suppress(ValueError):
+            return _iso(text)
+        # What the text leaves out is filled from the default, so two defaults show what is missing.
+        one, other = (
+            parser.parse(text, default=default, tzinfos=_abbreviated)
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3, 1))
+        )
+        if one.date() != other.date():
+            raise InvalidArgument("needs a day, a month and a year")
+        return one if one.hour == other.hour else one.date()
+
+    def _counted(self, text: str) -> date:
+        number = int(text) if text.isdecimal() else float(text)
+        if self._format == "excel":
+            return _EXCEL_EPOCH + timedelta(seconds=round(number * 86_400))
+        if self._format:
+            return EPOCH + timedelta(microseconds=number * _UNITS[self._format])
+        if len(text) in (8, 12, 14) and _COMPACT.fullmatch(text):
+            return _iso(f"{text[:8]}T{text[8:]}".rstrip("T"))
+        if number < 1e8:  # before 1973: more likely a year, a count of days, or a stand-in for none
+            raise InvalidArgument("is too small for a Unix time; use --time-format seconds or excel")
+        # Between 1973 and 5138, the four units do not overlap.
+        scale = 1_000_000 if number < 1e11 else 1000 if number < 1e14 else 1
+        return EPOCH + timedelta(0, 0, number * scale if number < 1e17 else number // 1000)
+
+    def _ordered(self, match: re.Match[str]) -> str:
+        """A numeric date as ISO 8601."""
+        first, second, year = int(match[1]), int(match[3]), int(match[4])
+        if self._day_first is None and first != second and max(first, second) <= 12:
+            raise Unsettled("could have the day or the month first; use --day-first or --month-first")
+        day_first = first > 12 if self._day_first is None else self._day_first
+        day, month = (first, second) if day_first else (second, first)
+        if month > 12 and self._day_first is not None:
+            raise InvalidArgument(f"does not have the {'day' if day_first else 'month'} first")
+        return date(year if year > 99 else year + (2000 if year < 69 else 1900), month, day).isoformat()
+
+    def _in_utc(self, moment: date) -> datetime:
+        if not isinstance(moment, datetime):
+            self._notes[f"a date with no time of day is read as midnight, {self._zone or 'UTC'}"] += 1
+            moment = datetime(moment.year, moment.month, moment.day, tzinfo=self._zone or UTC)
+        elif moment.utcoffset() is None:
+            if self._zone is None:
+                raise Unsettled("has no known time zone; give one, as in --timezone UTC or Asia/Ho_Chi_Minh")
+            moment = moment.replace(tzinfo=self._zone)
+        return moment.astimezone(UTC)
+
+
+def _iso(text: str) -> date:
+    return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+
+
+def _abbreviated(name: str | None, offset: int | None) -> tzinfo | None:
+    if offset is not None:
+        return timezone(timedelta(seconds=offset))
+    return timezone(timedelta(hours=_ZONES[name])) if name in _ZONES else None
+
+
+def _zone(name: str) -> tzinfo:
+    try:
+        if match := _OFFSET.fullmatch(name):
+            offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
+            return timezone(offset if match[1] == "+" else -offset)
+        return UTC if name.upper() == "UTC" else ZoneInfo(name)
+    except (LookupError, ValueError, OSError):
+        raise InvalidArgument(
+            f"--timezone: {quoted(name)} is unknown; use UTC, a name like Europe/London, or +07:00"
+        ) from None

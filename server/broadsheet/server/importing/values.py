@@ -1,0 +1,102 @@
+"""Cells as text, lists and JSON. A cell is text in CSV, and may be any plain value in other formats."""
+
+import json
+import math
+import re
+from datetime import date, time
+from decimal import Decimal
+from typing import Any
+
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.model.records import MAX_NESTING
+from broadsheet.server.newsroom.checks import quoted
+
+#: What a spreadsheet makes of a long number, such as 1.50683E+12. The other digits are lost.
+ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
+
+_SEPARATORS = "|;,\n"
+
+
+def text(field: str, value: Any) -> str:
+    """As it stands. A whole number has no ".0", however it was stored."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | dict):
+        raise InvalidArgument(f"{field}: holds a list or an object where text is expected")
+    value = plain(field, value)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def trimmed(field: str, value: Any) -> str:
+    return text(field, value).strip().replace("\r\n", "\n")
+
+
+def identifier(field: str, value: Any) -> str:
+    id = value.strip() if isinstance(value, str) else text(field, value)
+    if ("E+" in id and ROUNDED.fullmatch(id)) or (isinstance(value, float) and abs(value) >= 1e15):
+        raise InvalidArgument(f"{field}: {quoted(id)} is a rounded number; export the column again as text")
+    return id
+
+
+def names(field: str, value: Any) -> list[str]:
+    """A list, a JSON array, or text split at the first of | ; , and newline that it holds."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):  # as Python prints a list
+            value = [name.strip(" '\"") for name in value.strip(" []").split(",")]
+    if not isinstance(value, list):
+        whole = text(field, value)
+        value = whole.split(next((mark for mark in _SEPARATORS if mark in whole), "|"))
+    named = (each.get("name", each) if isinstance(each, dict) else each for each in value)
+    return [name for each in named if (name := trimmed(field, each))]
+
+
+def parsed(field: str, value: Any) -> Any:
+    """A cell that holds JSON, as text or as it is. None if it is empty."""
+    if not isinstance(value, str):
+        return plain(field, value)
+    try:
+        return loads(value) if value.strip() else None
+    except InvalidArgument as error:
+        raise InvalidArgument(f"{field}: {error}") from None
+
+
+def loads(document: str) -> Any:
+    try:
+        value = json.loads(document)
+        if "\\ud" in document or "\\uD" in document:
+            json.dumps(value, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        raise InvalidArgument(f"is not valid JSON at character {error.pos + 1}: {error.msg}") from None
+    except RecursionError:
+        raise InvalidArgument(f"is nested deeper than the limit of {MAX_NESTING}") from None
+    except ValueError:
+        raise InvalidArgument("holds half of a surrogate pair, or a number too long to read") from None
+    return value
+
+
+def plain(field: str, value: Any, depth: int = 0) -> Any:
+    """As JSON can hold it: times and whole numbers beyond 2**53 become text, and NaN becomes None."""
+    if depth > MAX_NESTING:
+        raise InvalidArgument(f"{field}: is nested deeper than the limit of {MAX_NESTING}")
+    match value:
+        case None | str() | bool():
+            return value
+        case int():
+            return value if abs(value) <= 2**53 else str(value)
+        case float():
+            return None if math.isnan(value) else value
+        case Decimal():
+            return plain(field, int(value) if value == value.to_integral_value() else float(value))
+        case list() | tuple():
+            return [plain(field, each, depth + 1) for each in value]
+        case dict():
+            return {str(name): plain(field, each, depth + 1) for name, each in value.items()}
+        case date() | time():
+            return value.isoformat()
+        case bytes():
+            return value.decode(errors="backslashreplace")
+    return str(value)
