@@ -1,7 +1,7 @@
 """The plain records that the client, the server and storage all speak in."""
 
 from broadsheet.model.records import EVENT_KINDS, Article, Event, Filter, Query, Reader, Vector
-from broadsheet.model.reports import Audit, Reindex, Run, Settings, Status
+from broadsheet.model.reports import Audit, Experiment, Reindex, Run, Settings, Status, Variant
 from broadsheet.model.results import (
     Cluster,
     Edition,
@@ -21,6 +21,7 @@ __all__ = [
     "Cluster",
     "Edition",
     "Event",
+    "Experiment",
     "Feed",
     "Filter",
     "Hit",
@@ -35,5 +36,6 @@ __all__ = [
     "Settings",
     "Status",
     "Summary",
+    "Variant",
     "Vector",
 ]

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
 from typing import Any, TypeAlias
@@ -14,6 +14,10 @@ from numpy.typing import NDArray
 Vector: TypeAlias = Sequence[float] | NDArray[np.number[Any]]
 
 EVENT_KINDS = ("impression", "click", "like", "share", "hide")
+#: How deep metadata may nest.
+MAX_NESTING = 16
+
+Clock: TypeAlias = Callable[[], datetime]
 
 
 def now() -> datetime:

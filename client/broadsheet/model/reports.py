@@ -62,6 +62,8 @@ class Audit:
     filtered_recall: float
     target: float
     passed: bool
+    #: Whether a whole confidence interval lies below the target; a server then mends its index.
+    failing: bool
     candidates: float
     latency_ms: float
     faiss_latency_ms: float
@@ -84,6 +86,30 @@ class Run:
     clusters: int
     seconds: float
     note: str = ""
+    report: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """One arm of an experiment. `share` is relative to the other arms' shares.
+
+    `ranking` is "learned", "default" (the weights before learning), "edition" (no personal finish) or
+    "trending". Feeds carry `name`, so that a site can vary its own layout too.
+    """
+
+    name: str
+    ranking: str = "learned"
+    share: float = 1.0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Experiment:
+    """Variants, the first being the control. `report` has their click rates, intervals and any winner."""
+
+    name: str
+    variants: list[Variant]
+    started: datetime
+    stopped: datetime | None = None
     report: dict[str, Any] = field(default_factory=dict)
 
 

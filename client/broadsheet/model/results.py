@@ -48,9 +48,9 @@ class Item:
 class Feed:
     """One reader's page.
 
-    `source` says what it was built on: "edition", or one of the fallbacks "interests", "front_page" and
-    "newest". `exhausted` is true when the page is short because nothing eligible is left. `variant` is
-    the reader's arm of the running experiment, if there is one.
+    `source` says what it was built on: "edition", or one of the fallbacks "similar" (to the reader's own
+    vector), "interests", "front_page" and "newest". `exhausted` is true when the page is short because
+    nothing eligible is left. `variant` is the reader's arm of the running experiment, if there is one.
     """
 
     items: list[Item]

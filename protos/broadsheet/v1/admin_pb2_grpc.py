@@ -70,6 +70,21 @@ class AdminServiceStub(object):
                 request_serializer=broadsheet_dot_v1_dot_admin__pb2.RestoreRunRequest.SerializeToString,
                 response_deserializer=broadsheet_dot_v1_dot_admin__pb2.RestoreRunResponse.FromString,
                 _registered_method=True)
+        self.StartExperiment = channel.unary_unary(
+                '/broadsheet.v1.AdminService/StartExperiment',
+                request_serializer=broadsheet_dot_v1_dot_admin__pb2.StartExperimentRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_admin__pb2.StartExperimentResponse.FromString,
+                _registered_method=True)
+        self.StopExperiment = channel.unary_unary(
+                '/broadsheet.v1.AdminService/StopExperiment',
+                request_serializer=broadsheet_dot_v1_dot_admin__pb2.StopExperimentRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_admin__pb2.StopExperimentResponse.FromString,
+                _registered_method=True)
+        self.ListExperiments = channel.unary_unary(
+                '/broadsheet.v1.AdminService/ListExperiments',
+                request_serializer=broadsheet_dot_v1_dot_admin__pb2.ListExperimentsRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_admin__pb2.ListExperimentsResponse.FromString,
+                _registered_method=True)
 
 
 class AdminServiceServicer(object):
@@ -125,6 +140,27 @@ class AdminServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StartExperiment(self, request, context):
+        """Splits readers among variants by a stable hash. One experiment runs at a time, and a name is used once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StopExperiment(self, request, context):
+        """Ends an experiment, so that everybody gets the learned ranking again. Its results stay.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListExperiments(self, request, context):
+        """Lists the experiments by name, each with its click rates so far.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AdminServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -162,6 +198,21 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.RestoreRun,
                     request_deserializer=broadsheet_dot_v1_dot_admin__pb2.RestoreRunRequest.FromString,
                     response_serializer=broadsheet_dot_v1_dot_admin__pb2.RestoreRunResponse.SerializeToString,
+            ),
+            'StartExperiment': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartExperiment,
+                    request_deserializer=broadsheet_dot_v1_dot_admin__pb2.StartExperimentRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_admin__pb2.StartExperimentResponse.SerializeToString,
+            ),
+            'StopExperiment': grpc.unary_unary_rpc_method_handler(
+                    servicer.StopExperiment,
+                    request_deserializer=broadsheet_dot_v1_dot_admin__pb2.StopExperimentRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_admin__pb2.StopExperimentResponse.SerializeToString,
+            ),
+            'ListExperiments': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListExperiments,
+                    request_deserializer=broadsheet_dot_v1_dot_admin__pb2.ListExperimentsRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_admin__pb2.ListExperimentsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -354,6 +405,87 @@ class AdminService(object):
             '/broadsheet.v1.AdminService/RestoreRun',
             broadsheet_dot_v1_dot_admin__pb2.RestoreRunRequest.SerializeToString,
             broadsheet_dot_v1_dot_admin__pb2.RestoreRunResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartExperiment(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.AdminService/StartExperiment',
+            broadsheet_dot_v1_dot_admin__pb2.StartExperimentRequest.SerializeToString,
+            broadsheet_dot_v1_dot_admin__pb2.StartExperimentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StopExperiment(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.AdminService/StopExperiment',
+            broadsheet_dot_v1_dot_admin__pb2.StopExperimentRequest.SerializeToString,
+            broadsheet_dot_v1_dot_admin__pb2.StopExperimentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListExperiments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.AdminService/ListExperiments',
+            broadsheet_dot_v1_dot_admin__pb2.ListExperimentsRequest.SerializeToString,
+            broadsheet_dot_v1_dot_admin__pb2.ListExperimentsResponse.FromString,
             options,
             channel_credentials,
             insecure,

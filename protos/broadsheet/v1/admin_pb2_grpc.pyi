@@ -47,6 +47,12 @@ class AdminServiceStub:
     """Lists the runs that are kept, newest first."""
     RestoreRun: _grpc.UnaryUnaryMultiCallable[_admin_pb2.RestoreRunRequest, _admin_pb2.RestoreRunResponse]
     """Serves an earlier run's clusters again, with fresh editions."""
+    StartExperiment: _grpc.UnaryUnaryMultiCallable[_admin_pb2.StartExperimentRequest, _admin_pb2.StartExperimentResponse]
+    """Splits readers among variants by a stable hash. One experiment runs at a time, and a name is used once."""
+    StopExperiment: _grpc.UnaryUnaryMultiCallable[_admin_pb2.StopExperimentRequest, _admin_pb2.StopExperimentResponse]
+    """Ends an experiment, so that everybody gets the learned ranking again. Its results stay."""
+    ListExperiments: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ListExperimentsRequest, _admin_pb2.ListExperimentsResponse]
+    """Lists the experiments by name, each with its click rates so far."""
 
 @_typing.type_check_only
 class AdminServiceAsyncStub(AdminServiceStub):
@@ -67,6 +73,12 @@ class AdminServiceAsyncStub(AdminServiceStub):
     """Lists the runs that are kept, newest first."""
     RestoreRun: _aio.UnaryUnaryMultiCallable[_admin_pb2.RestoreRunRequest, _admin_pb2.RestoreRunResponse]  # type: ignore[assignment]
     """Serves an earlier run's clusters again, with fresh editions."""
+    StartExperiment: _aio.UnaryUnaryMultiCallable[_admin_pb2.StartExperimentRequest, _admin_pb2.StartExperimentResponse]  # type: ignore[assignment]
+    """Splits readers among variants by a stable hash. One experiment runs at a time, and a name is used once."""
+    StopExperiment: _aio.UnaryUnaryMultiCallable[_admin_pb2.StopExperimentRequest, _admin_pb2.StopExperimentResponse]  # type: ignore[assignment]
+    """Ends an experiment, so that everybody gets the learned ranking again. Its results stay."""
+    ListExperiments: _aio.UnaryUnaryMultiCallable[_admin_pb2.ListExperimentsRequest, _admin_pb2.ListExperimentsResponse]  # type: ignore[assignment]
+    """Lists the experiments by name, each with its click rates so far."""
 
 class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
     """For operators. RebuildIndex and RunWorker return when the work is done, so give them long deadlines."""
@@ -126,5 +138,29 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.RestoreRunResponse, _abc.Awaitable[_admin_pb2.RestoreRunResponse]]:
         """Serves an earlier run's clusters again, with fresh editions."""
+
+    @_abc_1.abstractmethod
+    def StartExperiment(
+        self,
+        request: _admin_pb2.StartExperimentRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admin_pb2.StartExperimentResponse, _abc.Awaitable[_admin_pb2.StartExperimentResponse]]:
+        """Splits readers among variants by a stable hash. One experiment runs at a time, and a name is used once."""
+
+    @_abc_1.abstractmethod
+    def StopExperiment(
+        self,
+        request: _admin_pb2.StopExperimentRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admin_pb2.StopExperimentResponse, _abc.Awaitable[_admin_pb2.StopExperimentResponse]]:
+        """Ends an experiment, so that everybody gets the learned ranking again. Its results stay."""
+
+    @_abc_1.abstractmethod
+    def ListExperiments(
+        self,
+        request: _admin_pb2.ListExperimentsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admin_pb2.ListExperimentsResponse, _abc.Awaitable[_admin_pb2.ListExperimentsResponse]]:
+        """Lists the experiments by name, each with its click rates so far."""
 
 def add_AdminServiceServicer_to_server(servicer: AdminServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

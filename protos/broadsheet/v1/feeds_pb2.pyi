@@ -64,7 +64,9 @@ class Feed(_message.Message):
     EXHAUSTED_FIELD_NUMBER: _builtins.int
     VARIANT_FIELD_NUMBER: _builtins.int
     source: _builtins.str
-    """What it was built on: "edition", or one of the fallbacks "interests", "front_page" and "newest"."""
+    """What it was built on: "edition", or one of the fallbacks "similar" (to the reader's own vector),
+    "interests", "front_page" and "newest".
+    """
     cluster: _builtins.int
     """The reader's cluster, if they have one."""
     exhausted: _builtins.bool

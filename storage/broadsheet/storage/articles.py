@@ -26,6 +26,11 @@ class Embedding(NamedTuple):
     vector: Floats
     terms: NDArray[np.int32] | None = None
 
+    @classmethod
+    def of(cls, article: Article) -> "Embedding":
+        """The vector that an article carries."""
+        return cls(np.asarray(article.vector, np.float32))
+
 
 class Stored(NamedTuple):
     """An article with only the opening of its body, and what a server needs beside it."""
@@ -127,6 +132,7 @@ def debuts_since(transaction: Transaction, version: int) -> list[tuple[str, date
     return [(article, time) for article, time in transaction.connection.execute(query)]
 
 
-def expired(transaction: Transaction, before: datetime) -> list[str]:
-    """The ids of the articles whose expiry time is earlier than `before`."""
-    return list(transaction.connection.scalars(select(articles.c.id).where(articles.c.expires < before)))
+def expired(transaction: Transaction, before: datetime, limit: int) -> list[str]:
+    """The ids of up to `limit` articles whose expiry time is earlier than `before`."""
+    query = select(articles.c.id).where(articles.c.expires < before).limit(limit)
+    return list(transaction.connection.scalars(query))

@@ -70,20 +70,22 @@ def ids_since(transaction: Transaction, version: int, *, limit: int | None = Non
     return list(transaction.connection.scalars(query))
 
 
-def stale_since(transaction: Transaction, version: int) -> list[str]:
+def stale_since(transaction: Transaction, version: int, *, limit: int | None = None) -> list[str]:
     """The readers whose vector may have changed after a version, by id.
 
     They are those with a new event, and those with any event on an article since put or deleted.
+    With `limit` it may stop once it has that many.
     """
-    if version == 0:
-        return sorted(ids_since(transaction, version))
+    active = ids_since(transaction, version, limit=limit)
+    if version == 0 or len(active) == limit:
+        return sorted(active)
     log = schema.deletions
     touched = union(
         select(articles.c.id).where(articles.c.version > version),
         select(log.c.id).where(log.c.version > version, log.c.kind == "article"),
     )
     query = select(events.c.reader).where(events.c.article.in_(touched), events.c.kind != "impression")
-    return sorted({*transaction.connection.scalars(query.distinct()), *ids_since(transaction, version)})
+    return sorted({*transaction.connection.scalars(query.distinct().limit(limit)), *active})
 
 
 def put_vectors(write: Write, space: int, ids: Sequence[str], made: ReaderVectors) -> None:

@@ -31,10 +31,13 @@ def add(write: Write, run: Run, version: int, found: Found | None) -> Run:
     return run
 
 
-def kept(transaction: Transaction) -> list[Run]:
+def kept(transaction: Transaction, limit: int | None = None) -> list[Run]:
     """Newest first."""
     query = select(*(runs.c[name] for name in _FIELDS), (runs.c.id == _SERVING).label("serving"))
-    return [Run(**row._mapping) for row in transaction.connection.execute(query.order_by(runs.c.id.desc()))]
+    return [
+        Run(**row._mapping)
+        for row in transaction.connection.execute(query.order_by(runs.c.id.desc()).limit(limit))
+    ]
 
 
 def last_version(transaction: Transaction) -> int:

@@ -167,7 +167,7 @@ experiments = Table(
     "experiments",
     metadata,
     Column("name", Id, primary_key=True),
-    Column("shares", JSON, nullable=False),
+    Column("variants", JSON, nullable=False),
     Column("started", Instant, nullable=False),
     Column("stopped", Instant),
 )

@@ -120,7 +120,7 @@ def upgrade() -> None:
     op.create_table(
         "experiments",
         key("name", Id),
-        *required(JSON, "shares"),
+        *required(JSON, "variants"),
         *required(BigInteger, "started"),
         Column("stopped", BigInteger),
     )

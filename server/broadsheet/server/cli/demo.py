@@ -1,0 +1,96 @@
+"""The command that shows the whole job on a generated newsroom."""
+
+import logging
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from broadsheet.server.cli import reports
+from broadsheet.server.cli.common import Json, log_to_stderr, opened, progress_bars, say, show, table
+from broadsheet.server.cli.serving import stop_signal
+from broadsheet.server.progress import Progress
+
+if TYPE_CHECKING:
+    from broadsheet.client import Client
+    from broadsheet.server.demo import Gazette
+
+app = typer.Typer()
+
+
+def _tour(news: "Client", gazette: "Gazette", progress: Progress) -> dict[str, Any]:
+    progress("storing articles and clicks", 0, None)
+    news.put_articles(gazette.articles)
+    news.record(gazette.history())
+    progress("clustering readers", 0, None)
+    news.cluster()
+    progress("building and auditing the index", 0, None)
+    audit = news.reindex(index="lsh")
+    return {
+        "status": news.status(),
+        "clusters": news.clusters(),
+        "editions": news.editions(limit=3),
+        "feeds": {reader: news.feed(reader, 5) for reader in gazette.readers[:2]},
+        "tastes": {reader: gazette.taste(reader) for reader in gazette.readers[:2]},
+        "audit": audit,
+    }
+
+
+def _render(tour: dict[str, Any]) -> reports.Lines:
+    status = tour["status"]
+    yield f"Stored {status.articles:,} articles and {status.events:,} clicks by {status.readers:,} readers."
+    yield ""
+    rows = [(str(cluster.id), cluster.size, cluster.label) for cluster in tour["clusters"]]
+    yield table(("Cluster", "Readers", "Label"), rows, "The audiences that the worker found")
+    yield from reports.editions(tour["editions"])
+    for reader, feed in tour["feeds"].items():
+        yield from reports.feed(feed, f"{reader}, who likes {tour['tastes'][reader]}")
+    yield "The index, held against FAISS flat search:"
+    yield from reports.audit(tour["audit"])
+
+
+@app.command()
+def demo(
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Keep it running, with new stories and clicks.")
+    ] = False,
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, help="The gRPC port; 50051 with --serve, else any free one."),
+    ] = None,
+    db: Annotated[
+        str | None,
+        typer.Option("--db", metavar="URL", help="An empty database to fill; else a temporary one."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Run the whole job on a generated newsroom, through a real server and the client."""
+    from broadsheet.client import Client, FailedPrecondition
+    from broadsheet.model.records import now
+    from broadsheet.server.demo import Gazette
+    from broadsheet.server.newsroom.status import status
+    from broadsheet.server.service import serving
+
+    log_to_stderr(logging.ERROR)
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="broadsheet-demo-"))
+        database = stack.enter_context(opened(db or str(Path(folder) / "demo.db")))
+        if (stored := status(database)).articles or stored.readers:
+            raise FailedPrecondition(
+                f"db: {database.name} holds data already, and the demo would mix with it"
+            )
+        with progress_bars() as progress:
+            progress("starting the server (the first start compiles its kernels)", 0, None)
+            port = (50051 if serve else 0) if port is None else port
+            address = stack.enter_context(serving(database, port=port, worker=serve))
+            news, gazette = stack.enter_context(Client(address)), Gazette(now())
+            tour = _tour(news, gazette, progress)
+        show(tour, as_json, _render)
+        if serve:
+            stopping = stop_signal()
+            if not as_json:
+                say("", f"Serving on {address}. Press Ctrl-C to stop.")
+            while not stopping.wait(1):
+                gazette.live(news, now())

@@ -1,0 +1,72 @@
+"""Commands that look inside."""
+
+from typing import Annotated
+
+import typer
+
+from broadsheet.server.cli import reports
+from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, newsroom, opened, show, table
+
+app = typer.Typer()
+
+
+@app.command()
+def status(db: Db = DEFAULT_DB, as_json: Json = False) -> None:
+    """Show what is stored and what is being served."""
+    from broadsheet.server.newsroom.status import status
+
+    with opened(db) as database:
+        show(status(database), as_json, reports.status)
+
+
+@app.command()
+def feed(
+    reader: Annotated[str, typer.Argument(help="The reader's id. An unknown one gets the front page.")],
+    limit: Annotated[int, typer.Option(help="How many articles.")] = 10,
+    db: Db = DEFAULT_DB,
+    as_json: Json = False,
+) -> None:
+    """Show the feed that a reader would get now."""
+    with newsroom(db) as room:
+        show(room.feeds.feed(reader, limit), as_json, lambda page: reports.feed(page, reader))
+
+
+@app.command()
+def editions(
+    cluster: Annotated[
+        str | None, typer.Argument(help="One cluster's id, or `front` for the front page.")
+    ] = None,
+    limit: Annotated[int, typer.Option(help="How many articles of each.")] = 5,
+    db: Db = DEFAULT_DB,
+    as_json: Json = False,
+) -> None:
+    """Show each cluster's edition."""
+    if cluster not in (None, "front") and not cluster.isdecimal():
+        raise typer.BadParameter("must be a number or `front`", param_hint="CLUSTER")
+    with newsroom(db) as room:
+        if cluster is None:
+            found = list(room.editions.after(limit=limit))
+        else:
+            found = [room.editions.get(None if cluster == "front" else int(cluster), limit)]
+    show(found, as_json, reports.editions)
+
+
+@app.command()
+def search(
+    text: Annotated[str | None, typer.Argument(help="Words to search for.")] = None,
+    like: Annotated[
+        str | None, typer.Option(metavar="ARTICLE", help="Find articles similar to this one.")
+    ] = None,
+    k: Annotated[int, typer.Option("-k", help="How many articles.")] = 10,
+    db: Db = DEFAULT_DB,
+    as_json: Json = False,
+) -> None:
+    """Find the articles nearest some words, or another article."""
+    from broadsheet.model import Query
+
+    if (text is None) == (like is None):
+        raise typer.BadParameter("give either words or --like ARTICLE")
+    with newsroom(db) as room:
+        hits = room.search.articles([Query(text=text, article=like)], k)[0]
+    rows = [(hit.article.id, hit.article.section, hit.article.title, hit.distance) for hit in hits]
+    show(hits, as_json, lambda _: [table(("Article", "Section", "Title", "Distance"), rows)])

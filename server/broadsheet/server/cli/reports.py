@@ -1,0 +1,131 @@
+"""Records as a person reads them. The commands and the demo share these."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+from rich.console import RenderableType
+
+from broadsheet.server.cli.common import facts, table
+
+if TYPE_CHECKING:
+    from broadsheet.model import Audit, Edition, Feed, Item, Run, Settings, Status
+
+Lines: TypeAlias = Iterator[RenderableType]
+
+
+def _items(items: Sequence["Item"], title: str) -> RenderableType:
+    rows = [(it.article.id, it.article.section, it.article.title, it.reason, it.score) for it in items]
+    return (
+        table(("Article", "Section", "Title", "Reason", "Score"), rows, title) if rows else f"{title}: empty"
+    )
+
+
+def feed(page: "Feed", reader: str) -> Lines:
+    source = f"edition {page.cluster}" if page.source == "edition" else page.source.replace("_", " ")
+    yield _items(page.items, f"Feed for {reader} ({source})")
+    if page.exhausted:
+        yield "Nothing else is eligible for this reader."
+
+
+def editions(found: Sequence["Edition"]) -> Lines:
+    if not found:
+        yield "There are no editions yet. Record or import events, then run `broadsheet cluster`."
+    for edition in found:
+        name = edition.label if edition.cluster is None else f"Edition {edition.cluster}: {edition.label}"
+        yield _items(edition.items, f"{name} ({edition.size:,} readers)")
+
+
+def audit(result: "Audit") -> Lines:
+    interval = f"95% interval {result.recall_low:.3f} to {result.recall_high:.3f}"
+    speed = f"FAISS flat takes {result.faiss_latency_ms:.3f} ms, {result.speedup:.1f} times as long"
+    yield facts(
+        [
+            ("Index", f"{result.index}, {result.metric}, {result.size:,} vectors ({result.mode})"),
+            ("Why", result.reason),
+            (
+                "Recall",
+                f"{result.recall:.3f} of the {result.k} nearest, {result.queries} queries ({interval})",
+            ),
+            ("With filters", result.filtered_recall),
+            ("Examined", f"{result.candidates:,.0f} vectors a query"),
+            ("Latency", f"{result.latency_ms:.3f} ms; {speed}"),
+            ("Result", f"{'passed' if result.passed else 'FAILED'}: the target is {result.target:g}"),
+        ]
+    )
+
+
+def _run_line(made: "Run") -> str:
+    return f"{made.id}, {made.outcome}: {made.readers:,} readers in {made.clusters} clusters"
+
+
+def run(made: "Run") -> Lines:
+    report = made.report
+    moved, objective = report.get("moved"), report.get("objective", [])
+    yield facts(
+        [
+            ("Run", f"{_run_line(made)}, {made.seconds:.1f} s"),
+            ("Time", made.time),
+            ("Note", made.note),
+            ("Outliers", report.get("outliers")),
+            ("Silhouette", report.get("silhouette")),
+            ("Readers moved", None if moved is None else f"{moved:.1%}"),
+            ("Objective", " → ".join(f"{value:.4f}" for value in objective)),
+            ("Ranking", report.get("ranking", {}).get("reason")),
+        ]
+    )
+    if labels := report.get("labels"):
+        rows = zip(sorted(labels, key=int), report["sizes"], strict=True)
+        yield table(("Cluster", "Readers", "Label"), [(id, size, labels[id]) for id, size in rows])
+
+
+def run_in_full(made: "Run") -> Lines:
+    yield from run(made)
+    if members := made.report.get("members"):
+        rows = [(m["name"], m["clusters"], m["agreement"], m["error"]) for m in members]
+        yield table(("Member", "Clusters", "Agreement", "Dropped because"), rows)
+    if changes := made.report.get("changes"):
+        moves = [
+            (c["kind"], *(", ".join(map(str, c[side])) for side in ("before", "after"))) for c in changes
+        ]
+        yield table(("Change", "From", "To"), moves)
+    if seconds := made.report.get("seconds"):
+        yield table(("Stage", "Seconds"), list(seconds.items()))
+
+
+def runs(kept: Sequence["Run"]) -> Lines:
+    rows = [
+        (str(r.id), r.time, r.outcome + " (serving)" * r.serving, r.readers, r.clusters, r.seconds)
+        for r in kept
+    ]
+    yield table(("Run", "Time", "Outcome", "Readers", "Clusters", "Seconds"), rows) if rows else "No run yet."
+
+
+def _settings(chosen: "Settings") -> list[tuple[str, object]]:
+    return [
+        ("Budget", f"at most {chosen.budget} editions"),
+        ("Maximum age", f"{chosen.max_age_hours:g} hours" if chosen.max_age_hours else "none"),
+        ("Keep expired", f"{chosen.keep_expired_hours:g} hours" if chosen.keep_expired_hours else "for ever"),
+    ]
+
+
+def settings(chosen: "Settings") -> Lines:
+    yield facts(_settings(chosen))
+
+
+def status(now: "Status") -> Lines:
+    space = f"{now.vectors}, {now.dimension} dimensions, " if now.vectors else "no article yet, "
+    last = now.audit and f"recall {now.audit.recall:.3f}, {now.audit.speedup:.1f} times FAISS flat's speed"
+    yield facts(
+        [
+            ("Articles", now.articles),
+            ("Readers", now.readers),
+            ("Events", now.events),
+            ("Space", f"{space}{now.metric}"),
+            ("Index", f"{now.index}. {now.index_reason}"),
+            ("Last audit", last),
+            ("Run", _run_line(now.run) if now.run else "none yet"),
+            ("Editions made", now.editions_made),
+            *_settings(now.settings),
+            *(("Warning", warning) for warning in now.warnings),
+        ]
+    )

@@ -1,0 +1,157 @@
+"""Refuses bad input before anything is stored. Each message starts with the field's name."""
+
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence, Sized
+from datetime import datetime
+from typing import Any, TypeVar
+
+import numpy as np
+
+from broadsheet.model import EVENT_KINDS, Article, Event, Reader, Vector
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.model.records import MAX_NESTING
+from broadsheet.server.newsroom import limits
+from broadsheet.storage.columns import Floats
+
+T = TypeVar("T")
+
+
+def quoted(text: str) -> str:
+    """A caller's text, short and harmless enough to repeat in a message."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def text(field: str, value: str, limit: int) -> None:
+    if len(value) > limit:
+        raise InvalidArgument(f"{field}: has {len(value):,} characters; the limit is {limit:,}")
+    if "\0" in value:
+        raise InvalidArgument(f"{field}: must not hold a NUL character")
+
+
+def identifier(field: str, value: str) -> None:
+    if not value or value.isspace():
+        raise InvalidArgument(f"{field}: must not be empty")
+    if len(value) > limits.ID_BYTES // 4 and len(value.encode()) > limits.ID_BYTES:
+        raise InvalidArgument(f"{field}: is longer than the limit of {limits.ID_BYTES:,} bytes")
+    text(field, value, limits.ID_BYTES)
+
+
+def count(field: str, items: Sized, limit: int = limits.BATCH) -> None:
+    if len(items) > limit:
+        raise InvalidArgument(f"{field}: has {len(items):,} entries; the limit is {limit:,}")
+
+
+def identifiers(field: str, ids: Sequence[str]) -> None:
+    count(field, ids)
+    for position, id in enumerate(ids):
+        identifier(f"{field}[{position}]", id)
+
+
+def between(field: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise InvalidArgument(f"{field}: must be from {low:,.10g} to {high:,.10g}, not {value:.10g}")
+
+
+def choice(field: str, value: str, allowed: Sequence[str]) -> None:
+    if value not in allowed:
+        raise InvalidArgument(f"{field}: {quoted(value)} is unknown; choose from {', '.join(allowed)}")
+
+
+def vector(field: str, value: Vector, dimension: int, *, zero: bool) -> Floats:
+    """The vector as float32. `dimension` is 0 while any length will do; `zero` allows all zeros."""
+    with np.errstate(over="ignore"):
+        array = np.asarray(value, np.float32)
+    if dimension and array.shape != (dimension,):
+        raise InvalidArgument(f"{field}: has {array.size} values, but this site's vectors have {dimension}")
+    if not 0 < len(array) <= limits.DIMENSION:
+        raise InvalidArgument(f"{field}: has {len(array)} values; it needs from 1 to {limits.DIMENSION:,}")
+    largest = float(np.abs(array).max())
+    if not math.isfinite(largest):
+        raise InvalidArgument(f"{field}: holds NaN or infinity, or a number too large for float32")
+    if largest > limits.MAGNITUDE:
+        raise InvalidArgument(f"{field}: holds {largest:g}; the limit is {limits.MAGNITUDE:g}")
+    if largest == 0 and not zero:
+        raise InvalidArgument(f"{field}: is all zeros, which has no cosine distance to anything")
+    return array
+
+
+def _names(field: str, values: Sequence[str]) -> None:
+    count(field, values, limits.TAGS)
+    for value in values:
+        text(field, value, limits.NAME)
+
+
+def _time(field: str, value: datetime | None) -> None:
+    if value is not None and value.utcoffset() is None:
+        raise InvalidArgument(f"{field}: {value.isoformat()} has no time zone")
+
+
+def _json(value: Any, depth: int) -> None:
+    if isinstance(value, str):
+        text("metadata", value, limits.METADATA)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise InvalidArgument("metadata: holds NaN or infinity, which JSON does not have")
+    elif isinstance(value, int) and abs(value) > 2**53:
+        raise InvalidArgument("metadata: holds a whole number beyond 2**53; give it as text")
+    elif isinstance(value, Mapping | list | tuple) and value:
+        if depth > MAX_NESTING:
+            raise InvalidArgument(f"metadata: is nested deeper than the limit of {MAX_NESTING}")
+        for item in (*value, *value.values()) if isinstance(value, Mapping) else value:
+            _json(item, depth + 1)
+
+
+def _metadata(value: Mapping[str, Any]) -> None:
+    if value:
+        _json(value, 1)
+        text("metadata", json.dumps(value, ensure_ascii=False), limits.METADATA)
+
+
+_ARTICLE_TEXTS = {
+    "title": limits.TITLE,
+    "teaser": limits.TEASER,
+    "body": limits.BODY,
+    "section": limits.NAME,
+    "url": limits.URL,
+    "image": limits.URL,
+    "language": limits.NAME,
+}
+
+
+def article(value: Article) -> None:
+    """All but the vector, which only the space can judge."""
+    identifier("id", value.id)
+    for field, limit in _ARTICLE_TEXTS.items():
+        text(field, getattr(value, field), limit)
+    _names("tags", value.tags)
+    _time("published", value.published)
+    _time("expires", value.expires)
+    _metadata(value.metadata)
+
+
+def reader(value: Reader) -> None:
+    """All but the vector, which only the space can judge."""
+    identifier("id", value.id)
+    _names("interests", value.interests)
+    _metadata(value.metadata)
+
+
+def event(value: Event) -> None:
+    identifier("reader", value.reader)
+    identifier("article", value.article)
+    choice("kind", value.kind or "click", EVENT_KINDS)
+    _time("time", value.time)
+    if value.id:
+        identifier("id", value.id)
+    text("feed", value.feed, limits.NAME)
+
+
+def each(field: str, records: Sequence[T], check: Callable[[T], object]) -> None:
+    """Checks a batch. A message names the record by its place, and an article or reader by its id too."""
+    count(field, records)
+    for position, record in enumerate(records):
+        try:
+            check(record)
+        except InvalidArgument as error:
+            named = f" (id {quoted(record.id)})" if isinstance(record, Article | Reader) and record.id else ""
+            raise InvalidArgument(f"{field}[{position}].{error}{named}") from None

@@ -1,0 +1,89 @@
+"""The editions and the clusters that are being served."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from broadsheet.model import Cluster, Edition
+from broadsheet.model.errors import NotFound
+from broadsheet.server.newsroom import checks, limits
+from broadsheet.server.newsroom.feeds import items
+from broadsheet.server.newsroom.mirror import Mirror, View
+from broadsheet.storage import readers
+
+FRONT_PAGE = "Front page"
+_NEWEST = 300
+_READERS_AT_A_TIME = 5000
+
+
+class Editions:
+    def __init__(self, mirror: Mirror) -> None:
+        self._mirror = mirror
+
+    def get(self, cluster: int | None = None, limit: int | None = None) -> Edition:
+        """With no cluster, the front page. Until the worker has made one, that is the newest articles."""
+        view = self._mirror.view
+        return self._edition(view, None if cluster is None else position_of(view, cluster), limit)
+
+    def after(self, cluster: int = 0, limit: int | None = None) -> Iterator[Edition]:
+        """The editions of the clusters whose ids are higher, by id."""
+        view = self._mirror.view
+        return (self._edition(view, position, limit) for position in _positions_after(view, cluster))
+
+    def clusters(self, after: int = 0) -> Iterator[Cluster]:
+        """The clusters whose ids are higher, by id."""
+        view = self._mirror.view
+        if clusters := view.clusters:
+            centroids = view.space.restore(clusters.centroids)
+            for at in _positions_after(view, after):
+                yield Cluster(
+                    int(clusters.ids[at]),
+                    size=int(clusters.sizes[at]),
+                    centroid=centroids[at],
+                    **view.labels[at],
+                )
+
+    def readers(self, cluster: int, after: str = "") -> Iterator[str]:
+        """The cluster's readers by id, going by the vectors that the worker last stored."""
+        view = self._mirror.catch_up()
+        position = position_of(view, cluster)
+        while view.clusters:
+            with self._mirror.database.read() as transaction:
+                found = readers.vectors_after(
+                    transaction, view.space.id, view.space.dimension, after, _READERS_AT_A_TIME
+                )
+            if not found.ids:
+                return
+            inside = view.clusters.nearest(found.vectors) == position
+            inside &= ~view.clusters.outliers(found.vectors, found.clicks, found.focus)
+            yield from (found.ids[row] for row in np.flatnonzero(inside))
+            after = found.ids[-1]
+
+    def _edition(self, view: View, position: int | None, limit: int | None) -> Edition:
+        if limit is not None:
+            checks.between("limit", limit, 1, limits.HITS)
+        allowed = view.eligibility.allowed(self._mirror.clock().timestamp()).mask
+        if view.press:
+            printed = view.press.front if position is None else view.press.editions[position]
+            kept, reasons = np.flatnonzero(allowed[printed.slots])[:limit], printed.reasons
+            listed = items(view, printed.slots[kept], printed.scores[kept], [reasons[at] for at in kept])
+        else:
+            slots = view.shelf.newest(allowed, limit or _NEWEST)
+            listed = items(view, slots, -np.arange(len(slots), dtype=np.float32), ["newest"] * len(slots))
+        if not view.clusters or position is None:
+            everybody = int(view.clusters.sizes.sum()) if view.clusters else 0
+            return Edition(None, FRONT_PAGE, everybody, listed, view.made)
+        id, size = int(view.clusters.ids[position]), int(view.clusters.sizes[position])
+        return Edition(id, view.labels[position]["label"], size, listed, view.made)
+
+
+def position_of(view: View, cluster: int) -> int:
+    """Where a cluster's id stands among those being served. Raises NotFound."""
+    ids = view.clusters.ids.tolist() if view.clusters else []
+    if cluster not in ids:
+        raise NotFound(f"cluster: no cluster {cluster} is being served")
+    return int(ids.index(cluster))
+
+
+def _positions_after(view: View, cluster: int) -> list[int]:
+    return [at for at, id in enumerate(view.clusters.ids.tolist() if view.clusters else []) if id > cluster]

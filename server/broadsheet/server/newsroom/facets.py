@@ -1,0 +1,94 @@
+"""Finds slots by the values that filters and interests name."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from broadsheet.model import Filter
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.newsroom import checks, limits
+
+#: A name and one value of it, such as ("section", "sport") or ("metadata.region", "north").
+Facet: TypeAlias = tuple[str, Hashable]
+#: Each inner tuple must be met, by any one of its facets.
+Demand: TypeAlias = tuple[tuple[Facet, ...], ...]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+def _plain(value: Any) -> bool:
+    return len(value) <= limits.FILTER_TEXT if isinstance(value, str) else not isinstance(value, list | dict)
+
+
+def metadata_facets(metadata: Mapping[str, Any]) -> Iterator[Facet]:
+    """The top-level values, and the items of top-level lists, that a filter can match."""
+    for key, values in metadata.items():
+        for value in filter(_plain, values if isinstance(values, list) else [values]):
+            # Wrapped, because Python takes True for 1.
+            yield f"metadata.{key}", (value,) if isinstance(value, bool) else value
+
+
+def demand_of(filter: Filter) -> Demand:
+    """All of a filter but its times. Refuses one that is too large or could never match."""
+    lists = {"section": filter.sections, "tag": filter.tags, "language": filter.languages}
+    groups: list[tuple[Facet, ...]] = [
+        tuple((name, value) for value in values) for name, values in lists.items() if values
+    ]
+    for key, values in filter.metadata.items():
+        groups.append(tuple(metadata_facets({key: values})))
+        if len(groups[-1]) != (len(values) if isinstance(values, list) else 1):
+            raise InvalidArgument(
+                f"filter.metadata: {checks.quoted(key)} must be a number, true, false, null or text of up "
+                f"to {limits.FILTER_TEXT:,} characters, or a list of those"
+            )
+    checks.count("filter", [facet for group in groups for facet in group or [None]], limits.FILTER_VALUES)
+    return tuple(groups)
+
+
+class Facets:
+    """Each slot's facets. A name is indexed when first asked for, since most metadata never is."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._of_slot: dict[int, tuple[Facet, ...]] = {}
+        self._names: set[str] = set()
+        self._postings: dict[str, defaultdict[Hashable, set[int]]] = {}
+
+    def set(self, slot: int, facets: Iterable[Facet]) -> None:
+        """Replaces a slot's facets."""
+        new = tuple(dict.fromkeys(facets))
+        with self._lock:
+            for name, value in self._of_slot.pop(slot, ()):
+                if name in self._postings:
+                    self._postings[name][value].discard(slot)
+            if new:
+                self._of_slot[slot] = new
+            for name, value in new:
+                self._names.add(name)
+                if name in self._postings:
+                    self._postings[name][value].add(slot)
+
+    def mask(self, demand: Demand, size: int) -> Mask:
+        """Which of the first `size` slots meet the demand."""
+        met = np.ones(size, bool)
+        for group in demand:
+            any_of = np.zeros(size, bool)
+            for facet in group:
+                slots = self._slots(*facet)
+                any_of[slots[slots < size]] = True
+            met &= any_of
+        return met
+
+    def _slots(self, name: str, value: Hashable) -> NDArray[np.int64]:
+        with self._lock:
+            if name in self._names and name not in self._postings:
+                postings = self._postings[name] = defaultdict(set)
+                for slot, facets in self._of_slot.items():
+                    for facet in facets:
+                        if facet[0] == name:
+                            postings[facet[1]].add(slot)
+            slots = self._postings[name].get(value, ()) if name in self._postings else ()
+            return np.fromiter(slots, np.int64, len(slots))

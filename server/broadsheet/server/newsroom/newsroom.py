@@ -1,0 +1,89 @@
+"""One process's newsroom: the parts that serve, joined to one mirror of the database."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from broadsheet.model import Article, Event, Reader, Settings
+from broadsheet.model.records import Clock, now
+from broadsheet.server import ranking
+from broadsheet.server.newsroom import settings
+from broadsheet.server.newsroom.archive import Archive
+from broadsheet.server.newsroom.auditing import Auditor
+from broadsheet.server.newsroom.editions import Editions
+from broadsheet.server.newsroom.feeds import Feeds
+from broadsheet.server.newsroom.intake import Intake
+from broadsheet.server.newsroom.mirror import Mirror
+from broadsheet.server.newsroom.profiles import Profiles
+from broadsheet.server.newsroom.search import Search
+from broadsheet.server.repeating import Repeating
+from broadsheet.storage import Database
+
+FOLLOW_SECONDS = 0.2
+
+
+class Newsroom:
+    """Reads go to its parts. Writes go through its methods, so that the caller's next read has them."""
+
+    def __init__(self, database: Database, clock: Clock = now) -> None:
+        self.database = database
+        self.mirror = Mirror(database, clock)
+        self._intake, self._profiles = Intake(database, clock), Profiles(self.mirror)
+        self.archive = Archive(self.mirror)
+        self.search = Search(self.mirror)
+        self.feeds = Feeds(self.mirror, self._profiles)
+        self.editions = Editions(self.mirror)
+        self.auditor = Auditor(self.mirror)
+        self._threads: list[Repeating] = []
+
+    def start(self) -> None:
+        """Warms up, and from then on follows other processes' writes. For a process that serves."""
+        view = self.auditor.follow()
+        ranking.warm()
+        if view.space.state:
+            view.space.vectoriser.queries(["warm"])
+        self._threads = [
+            Repeating("following the database", FOLLOW_SECONDS, self.mirror.catch_up),
+            Repeating("tending the index", FOLLOW_SECONDS, self.auditor.tend),
+        ]
+
+    def put_articles(self, articles: Sequence[Article]) -> int:
+        count = self._intake.put_articles(articles)
+        self.mirror.catch_up()
+        return count
+
+    def delete_articles(self, ids: Sequence[str]) -> int:
+        count = self._intake.delete_articles(ids)
+        self.mirror.catch_up()
+        return count
+
+    def put_readers(self, readers: Sequence[Reader]) -> int:
+        count = self._intake.put_readers(readers)
+        self.mirror.catch_up()
+        return count
+
+    def delete_readers(self, ids: Sequence[str]) -> int:
+        count = self._intake.delete_readers(ids)
+        self.mirror.catch_up()
+        return count
+
+    def record(self, events: Sequence[Event]) -> int:
+        count = self._intake.record(events)
+        self._profiles.forget({event.reader for event in events})  # far cheaper than catching up
+        return count
+
+    def configure(self, change: Settings) -> Settings:
+        updated = settings.update(self.database, change)
+        self.mirror.catch_up()
+        return updated
+
+    def close(self) -> None:
+        for thread in self._threads:
+            thread.stop()
+        self.search.close()
+        self.mirror.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

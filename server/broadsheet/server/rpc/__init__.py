@@ -1,0 +1,1 @@
+"""The gRPC edge. Protobuf goes no further in than here."""

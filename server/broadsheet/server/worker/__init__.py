@@ -1,0 +1,1 @@
+"""The slow and the periodic work: spaces, reader vectors, runs, editions and housekeeping."""

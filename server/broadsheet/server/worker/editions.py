@@ -1,0 +1,82 @@
+"""The quick cadence: fresh editions from the latest events."""
+
+import logging
+from datetime import datetime
+
+import numpy as np
+
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server import ranking
+from broadsheet.server.clustering import Clusters
+from broadsheet.server.newsroom.eligibility import Eligibility
+from broadsheet.server.newsroom.histories import LogBuilder
+from broadsheet.server.newsroom.mirror import Mirror
+from broadsheet.server.newsroom.space import Space
+from broadsheet.server.ranking import Model, Shelf
+from broadsheet.server.ranking.activity import NO_CLUSTER, OUTLIER
+from broadsheet.server.worker.tastes import SHARD
+from broadsheet.storage import Database, Transaction, events, publications, readers, site
+from broadsheet.storage.transaction import chunks
+
+log = logging.getLogger(__name__)
+
+
+def stored_model(transaction: Transaction) -> Model:
+    """The ranking model being served, which is the defaults until one has been learned."""
+    data = publications.data(transaction, "model")
+    try:
+        return Model.from_bytes(data) if data else Model()
+    except InvalidArgument as error:
+        log.warning("ranking by the defaults until the next run: %s", error)
+        return Model()
+
+
+def recent(transaction: Transaction, shelf: Shelf, count: int) -> LogBuilder:
+    """The latest timed events. Impressions are counted apart, or they would crowd the clicks out."""
+    history = LogBuilder(shelf).add(events.latest(transaction, count, impressions=False))
+    return history.add(events.latest(transaction, count, impressions=True))
+
+
+def print_editions(
+    database: Database,
+    space: Space,
+    eligibility: Eligibility,
+    clusters: Clusters | None,
+    now: datetime,
+    model: Model | None = None,
+) -> bytes:
+    """The front page and each cluster's edition, encoded to publish. With no `model`, the stored one."""
+    shelf = eligibility.shelf
+    with database.read() as transaction:
+        model = model or stored_model(transaction)
+        history = recent(transaction, shelf, ranking.RECENT_EVENTS)
+        positions = np.full(len(history.readers), NO_CLUSTER, np.int32)
+        clicks = np.zeros(len(history.readers), np.int32)
+        for ids in chunks(list(history.readers), SHARD) if clusters else ():
+            found = readers.vectors_of(transaction, space.id, space.dimension, ids)
+            if found.ids and clusters:
+                rows = [history.readers[id] for id in found.ids]
+                flagged = clusters.outliers(found.vectors, found.clicks, found.focus)
+                positions[rows] = np.where(flagged, OUTLIER, clusters.nearest(found.vectors))
+                clicks[rows] = found.clicks
+    eligible = eligibility.allowed(now.timestamp()).mask
+    press = ranking.print_editions(
+        shelf, eligible, history.log(), positions, clusters, model, now.timestamp(), reader_clicks=clicks
+    )
+    return press.to_bytes(shelf)
+
+
+def refresh(mirror: Mirror) -> bool:
+    """Publishes fresh editions for the clusters being served, unless newer ones came first.
+
+    It needs no lease, so editions stay fresh during a long run.
+    """
+    view, now = mirror.catch_up(), mirror.clock()
+    data = print_editions(mirror.database, view.space, view.eligibility, view.clusters, now)
+    with mirror.database.write() as write:
+        state, printed = site.get(write), publications.stamp(write, "editions")
+        overtaken = printed is not None and printed.content_version > view.site.content_version
+        if overtaken or (state.space, state.run) != (view.site.space, view.site.run):
+            return False
+        publications.publish(write, "editions", data, view.site.content_version, now)
+        return True

@@ -1,0 +1,47 @@
+"""Learns the ranking model and the metric's weights from the stored events."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from broadsheet.server import ranking
+from broadsheet.server.clustering import Clusters
+from broadsheet.server.newsroom.histories import LogBuilder
+from broadsheet.server.newsroom.mirror import View
+from broadsheet.server.progress import Progress
+from broadsheet.server.ranking import Log, Model, Shelf
+from broadsheet.server.worker.editions import recent, stored_model
+from broadsheet.storage import Database, Transaction, articles, events
+from broadsheet.storage.columns import Floats
+
+
+def _lessons(transaction: Transaction, shelf: Shelf) -> Log:
+    """Every event of the readers who made the latest ones."""
+    ids = sorted(recent(transaction, shelf, ranking.LEARNING_EVENTS).readers)
+    return LogBuilder(shelf, ids).add(events.of_readers(transaction, ids, impressions=True)).log()
+
+
+def learn_ranking(
+    database: Database, view: View, clusters: Clusters | None, seed: int, progress: Progress
+) -> tuple[Model | None, dict[str, Any]]:
+    """A new model if one beats the present model and trending on later events, and a report."""
+    progress("learning to rank", 0, None)
+    with database.read() as transaction:
+        present, log = stored_model(transaction), _lessons(transaction, view.shelf)
+    model, report = ranking.learn(
+        view.shelf, log, clusters, present, seed=seed, progress=lambda *at: progress("learning to rank", *at)
+    )
+    return None if model is present else model, report
+
+
+def learn_weights(database: Database, view: View) -> Floats:
+    """Weights for `scaled_euclidean`, over the vectors as they are stored."""
+    with database.read() as transaction:
+        log = _lessons(transaction, view.shelf)
+        vectors = np.zeros_like(view.shelf.vectors)
+        for batch in articles.stream(transaction, view.space.id, 0, opening=0):
+            for row in batch:
+                if (slot := view.catalogue.slot(row.article.id, view.shelf)) is not None:
+                    vectors[slot] = row.embedding.vector
+    return ranking.learn_metric(replace(view.shelf, vectors=vectors, spherical=False), log).astype(np.float32)

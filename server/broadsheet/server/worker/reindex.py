@@ -1,0 +1,111 @@
+"""Builds another index, or another space, beside the live one, and switches only if its audit passes."""
+
+from typing import Any
+
+import numpy as np
+
+from broadsheet.model import Audit, Reindex
+from broadsheet.model.errors import FailedPrecondition, InvalidArgument
+from broadsheet.server import text
+from broadsheet.server.index import KINDS, METRICS, IndexSettings
+from broadsheet.server.newsroom import checks, limits
+from broadsheet.server.newsroom.article_index import ArticleIndex
+from broadsheet.server.newsroom.auditing import examine
+from broadsheet.server.newsroom.mirror import Mirror, View
+from broadsheet.server.newsroom.space import SET_METRICS, Space
+from broadsheet.server.progress import Progress, quiet
+from broadsheet.server.worker import learning, spaces
+from broadsheet.server.worker.lease import holding
+from broadsheet.storage import audits, site
+from broadsheet.storage.columns import Floats
+
+
+def reindex(mirror: Mirror, change: Reindex, progress: Progress = quiet) -> Audit:
+    """Gives the new index's audit. Running servers follow the switch by themselves."""
+    for field, allowed in (("index", KINDS), ("metric", METRICS), ("vectors", text.VECTORISERS)):
+        if getattr(change, field) is not None:
+            checks.choice(field, getattr(change, field), allowed)
+    with holding(mirror.database, progress) as lease:
+        view = mirror.catch_up()
+        choices = _index_choices(view, change)
+        space = _new_space(mirror, view, change, progress)
+        move = spaces.Move(lease, view.space, space, progress, mirror.clock) if space else None
+        catalogue, eligibility = (
+            (move.catalogue, move.eligibility) if move else (view.catalogue, view.eligibility)
+        )
+
+        progress("building the index", 0, None)
+        candidate = ArticleIndex(catalogue, eligibility.upcoming(mirror.clock().timestamp()), choices, 0)
+        try:
+            live = candidate.live
+            progress("auditing", 0, None)
+            audit = examine(live, catalogue.space.metric, mirror.clock())
+        finally:
+            candidate.close()
+
+        version = move.switch(choices) if move and audit.passed else None
+        with lease.write() as write:
+            if audit.passed and not move:
+                site.change(write, index_settings=choices, index_version=(version := write.version))
+            audits.add(write, audit, version)
+        return audit
+
+
+def _index_choices(view: View, change: Reindex) -> dict[str, Any]:
+    given: dict[str, Any] = {"kind": change.index, "recall": change.recall, "alpha": change.alpha}
+    choices = view.site.index_settings | {name: value for name, value in given.items() if value is not None}
+    for name in ("tables", "bits", "probes"):
+        if getattr(change, name) is not None:
+            choices[name] = getattr(change, name) or None
+    metric = change.metric or view.space.metric
+    IndexSettings(metric=metric.removeprefix("scaled_"), **choices)  # refuses what cannot be built
+    if metric in SET_METRICS and choices.get("kind") == "kdtree" and (change.vectors or view.space.state):
+        raise InvalidArgument("index: a KD-tree cannot search sets of terms; choose lsh, flat or auto")
+    return choices
+
+
+def _new_space(mirror: Mirror, view: View, change: Reindex, progress: Progress) -> Space | None:
+    """The space to move to, not stored yet; None if the present one will do."""
+    old, metric = view.space, change.metric or view.space.metric
+    kind, scaled = change.vectors or old.record.vectors, metric == "scaled_euclidean"
+    if change.model and change.vectors != "encoder":
+        raise InvalidArgument("model: goes only with vectors=encoder")
+    if len(change.weights) and not scaled:
+        raise InvalidArgument("weights: go only with the metric scaled_euclidean")
+    if change.vectors and old.given:
+        raise FailedPrecondition(
+            "vectors: this site's callers supply them, and making others would lose those"
+        )
+    if not (change.vectors or len(change.weights) or metric != old.metric or (scaled and change.metric)):
+        return None
+
+    stored = view.shelf.vectors[np.isfinite(view.eligibility.opens.clip(min=0))] if old.given else None
+    if metric in SET_METRICS and (kind == "encoder" or (stored is not None and stored.size and stored.all())):
+        raise FailedPrecondition(
+            f"metric: {metric} compares which features are not zero, and in these dense vectors all are; "
+            "choose cosine or euclidean, or vectors made from terms (tfidf or bow)"
+        )
+    if metric == "cosine" and stored is not None and not stored.any(axis=1).all():
+        raise FailedPrecondition("metric: some stored vectors are all zeros, which cosine cannot compare")
+
+    space = Space(old.record._replace(metric=metric, weights=None), old.state)
+    if change.vectors:
+        if scaled and not len(change.weights):
+            raise InvalidArgument(
+                "metric: new vectors have no weights yet; choose another metric for this step"
+            )
+        space = spaces.fitted(mirror.database, space.record._replace(vectors=kind), change.model, progress)
+    if not scaled:
+        return space
+    progress("metric weights", 0, None)
+    weights = (
+        _checked(change, space) if len(change.weights) else learning.learn_weights(mirror.database, view)
+    )
+    return Space(space.record._replace(weights=weights), space.state)
+
+
+def _checked(change: Reindex, space: Space) -> Floats:
+    weights = checks.vector("weights", change.weights, space.dimension, zero=True)
+    if weights.min() < 0 or not 0 < weights.max() <= limits.WEIGHT:
+        raise InvalidArgument(f"weights: must each be from 0 to {limits.WEIGHT:g}, and not all 0")
+    return weights

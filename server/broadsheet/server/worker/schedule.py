@@ -1,0 +1,154 @@
+"""The background worker: what is due, and when.
+
+Tastes move over days and news over minutes, so there are two cadences, each on its own thread. A job waits
+a few times as long as it last took, so a large site's worker is never busy with one job all the time.
+"""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from broadsheet.model.records import Clock, now
+from broadsheet.server.newsroom.mirror import Mirror, View
+from broadsheet.server.newsroom.settings import settings_of
+from broadsheet.server.progress import quiet
+from broadsheet.server.repeating import Repeating
+from broadsheet.server.worker import editions, housekeeping, runs, spaces, tastes
+from broadsheet.server.worker.lease import holding
+from broadsheet.storage import Database, Transaction, readers, site
+from broadsheet.storage import runs as stored_runs
+from broadsheet.storage import spaces as stored_spaces
+
+TICK_SECONDS = 0.5
+#: A run is due when this share of the readers has changed, or when any have and this long has passed.
+CHANGED_SHARE, RUN_EVERY = 0.1, timedelta(hours=1)
+#: A run or refit waits for a pause in the writes, so that it sees a whole import, but no longer than this.
+PATIENCE = timedelta(seconds=60)
+AUDIT_EVERY, TIDY_EVERY = timedelta(hours=1), timedelta(minutes=5)
+
+
+class _Rest:
+    """Keeps a job idle for `factor` times as long as it last took, and for at least `seconds`."""
+
+    def __init__(self, clock: Clock, factor: float, seconds: float) -> None:
+        self._clock, self._factor, self._least = clock, factor, timedelta(seconds=seconds)
+        self._until = clock()
+
+    @property
+    def over(self) -> bool:
+        return self._clock() >= self._until
+
+    def after(self, job: Callable[[], object]) -> None:
+        began = self._clock()
+        try:
+            job()
+        finally:
+            ended = self._clock()
+            self._until = ended + max(self._least, (ended - began) * self._factor)
+
+
+class Worker:
+    """Does whatever new data calls for. Any number may share a database; the lease makes them take turns."""
+
+    def __init__(self, database: Database, clock: Clock = now, scheduler: str | None = None) -> None:
+        self._database, self._clock, self._scheduler = database, clock, scheduler
+        self._mirror = Mirror(database, clock)
+        self._printing, self._deriving = _Rest(clock, 3, 1), _Rest(clock, 3, 0)
+        self._running, self._tidying = _Rest(clock, 4, 2), _Rest(clock, 0, TIDY_EVERY.total_seconds())
+        self._printed: object = None
+        self._content_version, self._waiting_since = self._mirror.view.site.content_version, clock()
+        self._judged = -1
+        self._audited = (-1, 0)
+        self._threads: list[Repeating] = []
+
+    def start(self) -> None:
+        self._threads = [
+            Repeating("the worker's run", TICK_SECONDS * 2, self.slow_step),
+            Repeating("refreshing editions", TICK_SECONDS, self.quick_step),
+        ]
+
+    def stop(self) -> None:
+        """Abandons a job that does not end soon. Nothing of it is served, and the lease runs out."""
+        for thread in self._threads:
+            thread.stop(wait=2)
+
+    def quick_step(self) -> None:
+        """Refreshes the editions if events, articles, reader vectors or what is eligible have changed."""
+        if not self._printing.over:
+            return
+        view = self._mirror.catch_up()
+        with self._database.read() as transaction:
+            derived = stored_spaces.get(transaction, view.space.id).tastes_version
+        inputs = (view.site.content_version, derived, view.eligibility.allowed(self._clock().timestamp()))
+        if inputs != self._printed and len(view.shelf):
+            self._printing.after(lambda: editions.refresh(self._mirror))
+            self._printed = inputs
+
+    def slow_step(self) -> None:
+        """Does each slow job that is due."""
+        view, time = self._mirror.catch_up(), self._clock()
+        if view.site.content_version == self._content_version or time - self._waiting_since > PATIENCE:
+            self._waiting_since = time
+            if self._running.over and self._due(view, time):
+                self._running.after(self._run)
+                view = self._mirror.catch_up()
+        self._content_version = view.site.content_version
+        with self._database.read() as transaction:
+            derived = stored_spaces.get(transaction, view.space.id).tastes_version
+        if view.clusters and derived < view.site.content_version and self._deriving.over:
+            self._deriving.after(self._derive)
+        if self._tidying.over:
+            self._tidying.after(self._tidy)
+        self._ask_for_audit(view, time)
+
+    def _due(self, view: View, time: datetime) -> bool:
+        with self._database.read() as transaction:
+            return self._run_due(transaction, view, time) or self._refit_due(transaction, view)
+
+    def _refit_due(self, transaction: Transaction, view: View) -> bool:
+        judged, self._judged = self._judged, view.eligibility.version
+        return judged != self._judged and spaces.refit_due(transaction, view.space)
+
+    def _run_due(self, transaction: Transaction, view: View, time: datetime) -> bool:
+        seen = stored_runs.last_version(transaction)
+        latest = next(iter(stored_runs.kept(transaction, 1)), None)
+        overdue = latest is None or time - latest.time >= RUN_EVERY
+        if latest and latest.outcome == "failed":
+            return time - latest.time >= PATIENCE
+        if view.site.content_version <= seen or not view.space.decided:
+            return False
+        if latest and latest.outcome == "restored" and not overdue:
+            return False  # the operator's choice stands for a while
+        enough = 1 if overdue or not latest else max(1, round(latest.readers * CHANGED_SHARE))
+        if view.clusters and len(view.clusters) > (
+            view.site.settings.get("clusters") or settings_of(view.site).budget or 1
+        ):
+            return True
+        return len(readers.stale_since(transaction, seen, limit=enough)) >= enough
+
+    def _run(self) -> None:
+        with holding(self._database) as lease:
+            view = self._mirror.catch_up()
+            with self._database.read() as transaction:  # another process may have done it meanwhile
+                due = self._run_due(transaction, view, self._clock())
+            if due:
+                runs.run(lease, self._mirror, scheduler=self._scheduler)
+            else:
+                spaces.refit(lease, quiet, self._clock)
+
+    def _derive(self) -> None:
+        with holding(self._database) as lease:
+            view = self._mirror.catch_up()
+            tastes.refresh(lease, view.space, view.shelf, view.site.version, quiet)
+
+    def _tidy(self) -> None:
+        with holding(self._database) as lease:
+            housekeeping.tidy(lease, self._clock())
+
+    def _ask_for_audit(self, view: View, time: datetime) -> None:
+        """Each server audits the index that it really answers from; the worker only says when."""
+        asked, size = view.site.audit_asked, len(view.shelf)
+        changed = view.site.index_version != self._audited[0] or size > 2 * self._audited[1]
+        if size and (changed or asked is None or time - asked >= AUDIT_EVERY):
+            with self._database.write() as write:
+                site.change(write, audit_asked=time)
+            self._audited = (view.site.index_version, size)

@@ -1,0 +1,53 @@
+"""Real parts for every test: both databases, a server and its client."""
+
+import os
+
+# Tests run side by side, and so do the processes that they start.
+for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(name, "1")
+
+import pytest  # noqa: E402
+
+from broadsheet.storage import Database  # noqa: E402
+from tests.postgres import Postgres, binaries  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail if any test is skipped")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--no-skips") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not binaries():
+        pytest.skip("needs Postgres: install it so that initdb can be found")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def db(request, tmp_path):
+    """Where an empty database is, as `--db` takes it."""
+    if request.param == "sqlite":
+        return str(tmp_path / "site.db")
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def database(db):
+    with Database(db) as opened:
+        yield opened
+
+
+@pytest.fixture
+def news(database):
+    """A client of a real server with no worker."""
+    from tests.running import served
+
+    with served(database) as client:
+        yield client

@@ -1,0 +1,73 @@
+"""Ways to run the service in a test: in this process, or as the real command."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+from broadsheet.client import Client
+from broadsheet.model.records import now
+from broadsheet.server.service import serving
+
+COMMAND = [sys.executable, "-m", "broadsheet.server"]
+PATIENCE = 120  # seconds; only a failing test waits this long
+
+
+class Clock:
+    """A clock that moves only when told to."""
+
+    def __init__(self, start=datetime(2030, 3, 1, 9, tzinfo=UTC)):
+        self.time = start
+
+    def __call__(self):
+        return self.time
+
+    def advance(self, **span):
+        self.time += timedelta(**span)
+
+
+@contextmanager
+def served(database, clock=now):
+    """A client of a server in this process, with no worker."""
+    with serving(database, worker=False, clock=clock) as address, Client(address, timeout=PATIENCE) as client:
+        client.address = address
+        yield client
+
+
+@contextmanager
+def serve_command(db, *flags):
+    """`broadsheet serve` in its own process; gives the process and a client."""
+    command = [*COMMAND, "serve", "--port", "0", "--db", str(db), *flags]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            with Client(process.stdout.readline().split()[-1], timeout=PATIENCE) as client:
+                yield process, client
+        finally:
+            process.terminate()
+
+
+def run(*arguments, status=0, **options):
+    """Runs a command, and checks its exit status and that it shows no traceback."""
+    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
+    assert done.returncode == status and "Traceback" not in done.stderr, done.stdout + done.stderr
+    return done
+
+
+def run_json(*arguments, **options):
+    return json.loads(run(*arguments, "--json", **options).stdout)
+
+
+def eventually(check):
+    """The first true result of `check`."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := check()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.05)
+    return result
+
+
+def ids(listed):
+    """The articles' ids in a list of hits or items, a feed or an edition."""
+    return [entry.article.id for entry in getattr(listed, "items", listed)]
