@@ -13,11 +13,14 @@ from broadsheet.server.text.words import Word, Words
 
 _TERMS = 8
 _SECTIONS = 3
+_LABEL_SECTIONS = 2
 _LABEL_TERMS = 3
-_LABEL_LENGTH = 60
-_ALL_TOKENS = 600_000  # bounds time and memory, however many groups there are
+_LABEL_LENGTH = 72
+_ALL_TOKENS = 400_000  # bounds time and memory, however many groups there are
 _LEAST_SECTION_SHARE = 0.1
-_PLAIN_WEIGHT = 0.5
+_NEAR = 0.4
+_PLAIN_WEIGHT = 0.6
+_CHANCE = 0.01  # added to both shares, so that one story told twice does not name a group
 
 Feature = TypeVar("Feature", bound=Hashable)
 
@@ -34,27 +37,47 @@ class Description:
 def describe(groups: Sequence[Sequence[Document]]) -> list[Description]:
     """One description a group, no two with the same label.
 
-    A lone group is described by what it has most of. A document listed twice in a group counts once.
+    A lone group is described by what it has most of. Equal documents each count for their section, since
+    articles with no text are all equal, but their words count once.
     """
-    groups = [list(dict.fromkeys(group)) for group in groups]
     documents = list(dict.fromkeys(document for group in groups for document in group))
-    limit = min(max(_ALL_TOKENS // max(len(documents), 1), 24), 120)
+    limit = min(max(_ALL_TOKENS // max(len(documents), 1), 20), 120)
     words = Words([_opening(document, limit) for document in documents])
     words_of = dict(zip(documents, words.of_text, strict=True))
-    telling_words = _telling([[sorted(words_of[d]) for d in group] for group in groups], 0.0)
-    telling_sections = _telling(
-        [[[d.section] if d.section.strip() else [] for d in group] for group in groups], _LEAST_SECTION_SHARE
+    ranked_sections = [
+        _leading(scores)
+        for scores in _telling(
+            [[[d.section] if d.section.strip() else [] for d in group] for group in groups],
+            _LEAST_SECTION_SHARE,
+        )
+    ]
+    # A label reads as one thought only if its words come from the sections that it names.
+    telling_words = _telling(
+        [
+            [
+                sorted(words_of[d])
+                for d in dict.fromkeys(group)
+                if not sections or d.section in sections[:_LABEL_SECTIONS]
+            ]
+            for group, sections in zip(groups, ranked_sections, strict=True)
+        ],
+        0.0,
     )
     descriptions: list[Description] = []
-    for group, found, scores in zip(groups, telling_words, telling_sections, strict=True):
+    for group, scores, sections in zip(groups, telling_words, ranked_sections, strict=True):
         best = sorted(
-            found, key=lambda word: -found[word] * (1 if words.is_specific(word) else _PLAIN_WEIGHT)
+            scores, key=lambda word: -scores[word] * (1 if words.is_specific(word) else _PLAIN_WEIGHT)
         )
-        sections = tuple(sorted(scores, key=lambda section: -scores[section])[:_SECTIONS])
         terms = tuple(words.written(word) for word in _without_overlap(best))
         label = _label(group, terms, sections, {done.label for done in descriptions})
         descriptions.append(Description(label, terms, sections))
     return descriptions
+
+
+def _leading(scores: dict[str, float]) -> tuple[str, ...]:
+    """The best section, and those that come near it."""
+    best = sorted(scores, key=lambda section: -scores[section])[:_SECTIONS]
+    return tuple(section for section in best if scores[section] >= _NEAR * scores[best[0]])
 
 
 def _opening(document: Document, limit: int) -> list[str]:
@@ -81,7 +104,7 @@ def _telling(groups: Sequence[Sequence[Iterable[Feature]]], least_share: float) 
             if here >= least:
                 share = here / len(group)
                 elsewhere = (everywhere[feature] - here) / max(others, 1)
-                scores[feature] = share * math.log(share / (elsewhere + 0.5 / size))
+                scores[feature] = share * math.log((share + _CHANCE) / (elsewhere + _CHANCE))
         # A group that is like all the others is still about something.
         telling = {feature: score for feature, score in scores.items() if score > 0}
         ranked.append(telling or {feature: float(count[feature]) for feature in scores})
@@ -93,7 +116,7 @@ def _without_overlap(words: Iterable[Word]) -> list[Word]:
     kept: list[Word] = []
     stems: list[set[str]] = []
     for word in words:
-        stem = {token.removesuffix("s") for token in word}
+        stem = {token.removesuffix("s")[:7] for token in word}
         if not any(stem <= other or other <= stem for other in stems):
             kept.append(word)
             stems.append(stem)
@@ -105,13 +128,15 @@ def _without_overlap(words: Iterable[Word]) -> list[Word]:
 def _label(group: Sequence[Document], terms: Sequence[str], sections: Sequence[str], taken: set[str]) -> str:
     names = [f"Section {name}" if name.isdigit() else name for name in sections]
     if terms:
-        prefix = f"{names[0]}: " if names else ""
+        prefix = f"{' & '.join(names[:_LABEL_SECTIONS])}: " if names else ""
         terms = [term for term in terms if not names or term.casefold() != names[0].casefold()] or terms
         start = list(terms[: _LABEL_TERMS - 1])
         choices = [prefix + ", ".join([*start, last]) for last in terms[len(start) :]]
         choices = choices or [prefix + ", ".join(start)]
     elif names:
-        choices = [", ".join(names[:count]) for count in range(min(2, len(names)), len(names) + 1)]
+        choices = [
+            ", ".join(names[:count]) for count in range(min(_LABEL_SECTIONS, len(names)), len(names) + 1)
+        ]
     else:
         choices = [plain(document.title)[:_LABEL_LENGTH] for document in group if document.title.strip()][:1]
     choices = [shorten(choice, _LABEL_LENGTH, placeholder="…") for choice in choices] or ["General"]

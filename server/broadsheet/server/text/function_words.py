@@ -14,22 +14,23 @@ from broadsheet.server.text.tokens import spelling
 _ENGLISH = """
 a about above across after again against ahead all almost along already also always am amid among an and
 another any anyone are aren around as at away back be because become been before behind being below between
-both but by can cannot could couldn despite did didn do does doesn doing don down during each either else even
-ever every few for from get gets getting go goes going got had has hasn have haven having he her here hers
-herself him himself his how however i if in including inside into is isn it its itself just last least less let
-like made make makes many may me might more most mr mrs ms much must my near never next no nor not now of off
-often on once one only onto or other others our out over own per really said same say says shall she should
-since so some still such take takes than that the their them themselves then there these they thing things this
-those though three through to told too toward towards two under until up upon us very via vs was wasn way we
-well were what when where whether which while who whom whose why will with within without would wouldn yet you
-your
+both but by can cannot could couldn despite did didn do does doesn doing don down during each either else
+even ever every few for from get gets getting go goes going got had has hasn have haven having he her here
+hers herself him himself his how however i if in including inside into is isn it its itself just last least
+less let like made make makes many may me might more most mr mrs ms much must my near never next no nor not
+now of off often on once one only onto or other others our out over own per really said same say says shall
+she should since so some still such take takes than that the their them themselves then there these they
+thing things this those though three through to told too toward towards two under until up upon us very via
+vs was wasn way we well were what when where whether which while who whom whose why will with within without
+would wouldn yet you your
 """
 # An underscore joins the syllables of one word.
 _VIETNAMESE = """
-ai bao_giờ bao_nhiêu bị bởi các cái chỉ cho chưa chúng_ta chúng_tôi có có_thể còn cùng cũng của dù đã đang đây
-để đến đều đó được gì gần giữa hai hay hãy hoặc hơn họ khi khiến không là lại lên lúc mà mình mỗi một mới nào
-này nên nếu nhau nhất nhiều như nhưng những nữa ở phải qua ra rằng rất rồi sao sau sẽ tại thế_nào theo thì tôi
-tới trên trong trước tuy tuy_nhiên từ từng và vào vẫn về vì với vừa xuống cho_biết hôm_nay hôm_qua
+ai bao_giờ bao_nhiêu bị bởi các cái chỉ cho chưa chúng_ta chúng_tôi có có_thể còn cùng cũng của dù đã đang
+đây để đến đều đó được gì gần giữa hai hay hãy hoặc hơn họ khi khiến không là lại lên lúc mà mình mỗi một
+mới nào này nên nếu nhau nhất nhiều như nhưng những nữa ở phải qua ra rằng rất rồi sao sau sẽ tại thế_nào
+theo thì tôi tới trên trong trước tuy tuy_nhiên từ từng và vào vẫn về vì với vừa xuống cho_biết hôm_nay
+hôm_qua
 """
 _CHINESE_AND_JAPANESE = """
 的 了 是 在 和 与 與 及 或 被 把 将 將 也 又 吗 嗎 呢 吧 这 這 那 我 你 他 她 它 们 們 已 称 稱 很 等 之
@@ -42,16 +43,16 @@ a ao aos após as até com como da das de diz do dos e é em entre foi há já m
 para pela pelo por que se sem ser seu sobre sua são tem um uma vai à
 """
 _SPANISH = """
-a al como con de del el en entre es esta este fue ha la las le lo los más no o para pero por que se sin sobre su
-sus tras un una y ya
+a al como con de del el en entre es esta este fue ha la las le lo los más no o para pero por que se sin
+sobre su sus tras un una y ya
 """
 _FRENCH = """
-a à après au aux avec ce ces cette d dans de des du elle en est et il l la le les mais n ne on ont ou où par pas
-plus pour qu que qui s sa se ses son sont sur un une
+a à après au aux avec ce ces cette d dans de des du elle en est et il l la le les mais n ne on ont ou où par
+pas plus pour qu que qui s sa se ses son sont sur un une
 """
 _GERMAN = """
-als am an auch auf aus bei das dass dem den der des die ein eine einem einen einer er es für hat im in ist mit
-nach nicht sich sie sind über um und vom von vor war was wie wird zu zum zur
+als am an auch auf aus bei das dass dem den der des die ein eine einem einen einer er es für hat im in ist
+mit nach nicht sich sie sind über um und vom von vor war was wie wird zu zum zur
 """
 
 _LISTS = [
@@ -66,6 +67,9 @@ Languages = NDArray[np.uint8]
 SYLLABIC = 0b11
 """The languages in which a function word may also be a syllable of another word."""
 SYLLABIC_FUNCTION_WORDS = frozenset(_LISTS[0] | _LISTS[1])
+NEVER_SYLLABLES = frozenset(
+    ("của", "ở", "và", "là", "đã", "đang", "sẽ", "các", "những", "với", "khi", "để", "的")
+)
 
 
 def listing(token: str) -> tuple[int, int]:

@@ -9,8 +9,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import vstack
-from scipy.sparse.linalg import norm
+from scipy.sparse import csr_array, vstack
 
 from broadsheet.server.text.document import Document
 from broadsheet.server.text.hashing import Floats, signs, unit
@@ -33,7 +32,7 @@ _LOOSE_PAIR_WEIGHT = 0.4
 _NAME_BOOST = 1.5
 _SPELLING_SHARE = 0.4  # of a marked token's squared weight; the rest goes to the token without marks
 
-_FIT_TOKENS = 4_000_000  # bounds a fit's memory: the more documents, the less is read of each
+_FIT_TOKENS = 3_000_000  # bounds a fit's memory: the more documents, the less is read of each
 _LEAD_TOKENS = 60  # but never less than this
 _MOST_TOPIC_TERMS = 120_000
 _DOCUMENTS_A_TOPIC = 5
@@ -76,10 +75,11 @@ def _sketch(terms: Terms, weights: Floats) -> Floats:
     return unit(table @ signs(keys, SKETCH))
 
 
-def _fit_topics(
-    kind: str, counted: Sequence[Terms], vocabulary: Vocabulary, seed: int
-) -> tuple[Rows, Floats, int]:
-    """The vocabulary's rows that have topics, their vectors, and how many documents they were learned from."""
+def _shared_terms(kind: str, documents: Sequence[Document]) -> tuple[Vocabulary, Rows, csr_array]:
+    """The vocabulary, its rows that documents share, and their weights in the documents that have any."""
+    body_tokens = min(max(_FIT_TOKENS // max(len(documents), 1), _LEAD_TOKENS), BODY_TOKENS)
+    counted = [count_terms(chunk, body_tokens) for chunk in chunks(documents)]
+    vocabulary = Vocabulary.of(counted)
     commonest = np.argsort(-vocabulary.frequency, kind="stable")[:_MOST_TOPIC_TERMS]
     shared = commonest[vocabulary.frequency[commonest] > 1]
     columns = len(vocabulary.key) + 1
@@ -89,13 +89,7 @@ def _fit_topics(
         weights = _topic_weights(kind, terms, vocabulary.rarity[rows])
         tables.append(terms.matrix(weights, rows % columns, columns)[:, shared])
     table = vstack(tables, format="csr")
-    table = table[np.diff(table.indptr) > 0]
-    width = min(TOPICS, table.shape[0] // _DOCUMENTS_A_TOPIC, len(shared) // 2)
-    if width < 2:
-        return shared[:0], np.zeros((0, TOPICS), np.float32), 0
-    table.data /= np.repeat(norm(table, axis=1), np.diff(table.indptr))
-    topics = np.pad(learn_topics(table, width, seed), [(0, 0), (0, TOPICS - width)])
-    return shared, topics, table.shape[0]
+    return vocabulary, shared, table[np.diff(table.indptr) > 0]
 
 
 class Lexical(Vectoriser):
@@ -117,17 +111,19 @@ class Lexical(Vectoriser):
     @classmethod
     def fit(cls, kind: str, documents: Sequence[Document], seed: int) -> "Lexical":
         """Count the documents' terms and learn topics from them."""
-        body_tokens = min(max(_FIT_TOKENS // max(len(documents), 1), _LEAD_TOKENS), BODY_TOKENS)
-        counted = [count_terms(chunk, body_tokens) for chunk in chunks(documents)]
-        vocabulary = Vocabulary.of(counted)
-        shared, topics, evidence = _fit_topics(kind, counted, vocabulary, seed)
+        vocabulary, shared, table = _shared_terms(kind, documents)
+        width = min(TOPICS, table.shape[0] // _DOCUMENTS_A_TOPIC, len(shared) // 2)
+        topics = np.zeros((len(shared), TOPICS), np.float16)
+        evidence = table.shape[0] if width > 1 else 0
+        if evidence:
+            topics[:, :width] = learn_topics(table, width, seed)
         state = {
             "size": np.array(vocabulary.size),
             "key": vocabulary.key,
             "bare": vocabulary.bare,
             "frequency": vocabulary.frequency,
             "topic_terms": shared.astype(np.int32),
-            "topics": topics.astype(np.float16),
+            "topics": topics,
             "trust": np.array(evidence / (evidence + _HALF_TRUST)),
             "sections": commonest_sections(documents),
         }
@@ -139,7 +135,7 @@ class Lexical(Vectoriser):
         for chunk in chunks(documents):
             terms = count_terms(chunk)
             text = self._text(terms, self._vocabulary.rows(terms.key), terms.capital, _TOPIC_SHARE)
-            wordless = np.flatnonzero(~text.any(axis=1))
+            wordless = np.flatnonzero(~text.any(axis=1)).tolist()
             # Labels keep out of the sketch, where they would drown a query, unless there is no text to find.
             text[:, :TOPICS] += _SECTION_WEIGHT * self._narrow_labels.vectors(chunk)
             text[wordless] = self._wide_labels.vectors([chunk[row] for row in wordless])

@@ -35,7 +35,7 @@ class Terms:
     """The distinct terms of `size` documents: one entry a term and document, by document and then by key."""
 
     size: int
-    row: NDArray[np.intp]  # the entry's document
+    row: NDArray[np.int32]  # the entry's document
     key: Keys
     bare: Keys  # the key of the same term written without marks
     count: Floats
@@ -96,7 +96,7 @@ def count_terms(documents: Sequence[Document], body_tokens: int = BODY_TOKENS) -
     first, last = first[starts], last[starts]
     return Terms(
         size=len(documents),
-        row=row[starts],
+        row=row[starts].astype(np.int32),
         key=key[starts],
         bare=bare[starts],
         count=np.add.reduceat(np.where(in_body, 1, _TITLE_COUNT), starts).astype(np.float32),

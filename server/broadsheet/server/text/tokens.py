@@ -16,14 +16,18 @@ BREAK = ""
 _UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]&&[\p{L}\p{Nl}]]"
 _SPACED = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
 _TOKEN = regex.compile(
-    rf"({_UNSPACED}\p{{M}}*|{_SPACED}(?:[{_SPACED}\p{{M}}]+|(?<=\d)[.,](?=\d))*+)"
+    rf"({_UNSPACED}\p{{M}}*|(?:[Oo]['’](?=\p{{L}}{{3}}))?{_SPACED}(?:[{_SPACED}\p{{M}}]+|(?<=\d)[.,](?=\d))*+)"
     r"(?:['’](?i:s|t|d|m|re|ve|ll)\b)?"  # "Mary's" is about Mary
     r"|(?<=\w)[-'’](?=\w)(*SKIP)(*FAIL)"  # "Covid-19" is a pair, as "Covid 19" is
     r"|[^\w ]+",
     regex.V1,
 )
 _STARTS_UNSPACED = regex.compile(_UNSPACED, regex.V1)
-_MARKUP = regex.compile(r"(?is)<(script|style)\b.*?(?:</\1>|$)|<(?:/?[a-z]|!--)[^<>]*(?:>|$)")
+_MARKUP = regex.compile(
+    r"(?is)<(script|style)\b.*?(?:</\1>|$)|<(?:/?[a-z]|!--)[^<>]*+>"
+    r"|<[a-z]+\s[^<>=]*+=[^<>]*+$"  # a tag that the cut in `opening` left unclosed
+)
+_ENTITY = regex.compile(r"&#?\w{1,10};")
 _INVISIBLE = regex.compile(r"[\u00ad\u200c-\u200f\u2060\ufe00-\ufe0f\ufeff]")
 # Stripping markup often glues a dateline to the first word: "LONDONThe".
 _GLUED = regex.compile(r"(?<=\p{Lu}{2})(?=\p{Lu}\p{Ll}+\b)(?!.s\b)")
@@ -39,7 +43,8 @@ def plain(text: str) -> str:
     """`text` in NFKC, without HTML or invisible characters."""
     if "<" in text:
         text = _MARKUP.sub(" ", text)
-    text = html.unescape(text)
+    if "&" in text:
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     if text.isascii():
         return text
     return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text.encode(errors="replace").decode()))
@@ -64,7 +69,7 @@ def tokens(text: str, limit: int) -> list[str]:
 @lru_cache(maxsize=1 << 16)
 def spelling(token: str) -> str:
     """One form for every way to write the same token: any capitals, and both "hoà" and "hòa"."""
-    lower = token.casefold()
+    lower = token.casefold().replace("’", "'")
     if lower.isascii():
         return lower
     parts = unicodedata.normalize("NFD", lower)

@@ -1,8 +1,8 @@
 """Learning, from which terms go together, a short vector of subjects for each term.
 
-A document's topics are the weighted sum of its terms' vectors, as in latent semantic analysis, which gives the
-start. That alone spends its dimensions on reproducing words; the later steps spend them on telling subjects
-apart. Nothing here sees a section or any other label.
+A document's topics are the weighted sum of its terms' vectors, as in latent semantic analysis, which gives
+the start. That alone spends its dimensions on reproducing words; the later steps spend them on telling
+subjects apart. Nothing here sees a section or any other label.
 """
 
 import numpy as np
@@ -24,6 +24,7 @@ _RATES = (0.5, 0.15)
 def learn_topics(weights: csr_array, width: int, seed: int) -> Floats:
     """(terms, width), from a (documents, terms) table in which no row or column is empty."""
     random = np.random.default_rng(seed)
+    weights = (weights * weights.power(2).sum(axis=1)[:, None] ** -0.5).tocsr()
     topics = _spectral(weights, width, random)
     topics = _contrasted(weights, topics, random, passes=_PASSES[0], rate=_RATES[0])
     topics = _smoothed(weights, topics, random)

@@ -33,12 +33,14 @@ class Vocabulary:
     @classmethod
     def of(cls, counted: Sequence[Terms]) -> "Vocabulary":
         """Count the documents of all the chunks."""
-        key, first, frequency = np.unique(
-            np.concatenate([terms.key for terms in counted]), return_index=True, return_counts=True
-        )
-        kept = (frequency > 1) | ~np.concatenate([terms.pair for terms in counted])[first]
-        bare = np.concatenate([terms.bare for terms in counted])[first[kept]]
-        return cls(sum(terms.size for terms in counted), key[kept], bare, frequency[kept].astype(np.int32))
+        key, frequency = np.unique(np.concatenate([terms.key for terms in counted]), return_counts=True)
+        bare, kept = np.zeros_like(key), frequency > 1
+        for terms in counted:
+            rows = np.searchsorted(key, terms.key)
+            bare[rows] = terms.bare
+            kept[rows[~terms.pair]] = True
+        size = sum(terms.size for terms in counted)
+        return cls(size, key[kept], bare[kept], frequency[kept].astype(np.int32))
 
     def rows(self, keys: Keys) -> Rows:
         """The row of each term."""
@@ -60,4 +62,4 @@ class Vocabulary:
         """Inverse document frequency by row, scaled so that an unknown term has 1."""
         # Imagined further documents without any of the terms keep a tiny collection from ruling a term out.
         size = self.size + 10
-        return (np.log(size / np.append(self.frequency, 1)) / np.log(size)).astype(np.float32)
+        return np.asarray(np.log(size / np.append(self.frequency, 1)) / np.log(size), np.float32)

@@ -10,7 +10,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from broadsheet.server.text.function_words import SYLLABIC, SYLLABIC_FUNCTION_WORDS, elected, listing
+from broadsheet.server.text.function_words import (
+    NEVER_SYLLABLES,
+    SYLLABIC,
+    SYLLABIC_FUNCTION_WORDS,
+    elected,
+    listing,
+)
 from broadsheet.server.text.tokens import BREAK, is_unspaced, spelling
 
 Word = tuple[str, ...]
@@ -81,7 +87,10 @@ class Words:
 
     def __init__(self, texts: Sequence[Sequence[str]]) -> None:
         surface = [token for text in texts for token in (BREAK, *text)]
-        stream: list[Word] = [(spelling(token),) if token else () for token in surface]
+        stream: list[Word] = [
+            (spelling(token),) if token and spelling(token) not in NEVER_SYLLABLES else ()
+            for token in surface
+        ]
         self._token_uses = Counter(stream)
         lengths = np.array([len(text) + 1 for text in texts], np.intp)
         listings = {token: listing(token) for token in set(surface)}
@@ -112,12 +121,15 @@ class Words:
 
     def written(self, word: Word) -> str:
         """The word with its usual capitals and marks."""
-        forms = self._forms[word]
-        return _written(max(forms, key=forms.__getitem__))
+        return _written(self._usual(word))
 
     def is_specific(self, word: Word) -> bool:
         """Whether it is a compound or a name, which tell an editor more than "mua" or "side" do."""
-        return len(word) > 1 or not self.written(word).islower()
+        form = self._usual(word)
+        return len(word) > 1 or (not form[0].islower() and self._forms[word][form] >= 1)
+
+    def _usual(self, word: Word) -> Word:
+        return max(self._forms[word], key=self._forms[word].__getitem__)
 
     def _is_readable(self, word: Word) -> bool:
         text = _written(word)
