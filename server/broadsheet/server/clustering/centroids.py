@@ -4,7 +4,7 @@ import numpy as np
 
 from .geometry import Cells, Floats, Ints, assign, middles, squares
 
-_SETTLED = 0.001  # Lloyd's steps stop when fewer than this share of readers change cluster.
+_SETTLED = 0.0002  # Lloyd's steps stop when fewer than this share of readers change cluster.
 
 
 def refine(vectors: Floats, centroids: Floats, spherical: bool, steps: int = 30) -> Floats:
@@ -93,8 +93,16 @@ def exactly(vectors: Floats, centroids: Floats, count: int, spherical: bool) -> 
     return centroids
 
 
-def removal_costs(vectors: Floats, centroids: Floats) -> Floats:
-    """The squared distance that dropping each centroid would add, (K,). Needs K > 1."""
+def drop_least_useful(vectors: Floats, centroids: Floats, count: int) -> Floats:
+    """The `count` centroids left after dropping, one by one, that whose loss adds least squared distance."""
     table = Cells(centroids).distances(vectors)
-    two = np.partition(table, 1, axis=1)
-    return np.bincount(table.argmin(axis=1), two[:, 1] - two[:, 0], len(centroids)).astype(np.float64)
+    rows, kept = np.arange(len(vectors)), np.ones(len(centroids), bool)
+    for _ in range(len(centroids) - count):
+        labels = table.argmin(axis=1)
+        own = table[rows, labels]
+        table[rows, labels] = np.inf
+        costs = np.bincount(labels, table[rows, table.argmin(axis=1)] - own, len(centroids))
+        table[rows, labels] = own
+        cheapest = np.where(kept, costs, np.inf).argmin()
+        kept[cheapest], table[:, cheapest] = False, np.inf
+    return centroids[kept]

@@ -1,30 +1,98 @@
-"""How many clusters the readers call for."""
+"""How many clusters the readers call for.
+
+Real readers shade into each other, and the usual indices then favour two or three clusters, which
+would make poor editions. So the question comes in two parts: are there clearly separate groups, and
+if there are not, how many clusters can this many readers support?
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from .geometry import Cells, Floats, Ints, middles
+from .geometry import Cells, Floats, Ints, assign, compact, middles
 from .hierarchy import fragments, ward_levels
 
+MOST_GROUPS = 128
+"""No more separate groups than this are looked for."""
 
-def silhouette(vectors: Floats, labels: Ints) -> float:
-    """The silhouette with root-mean-square distances, which needs no table of pairs."""
-    table = Cells(middles(vectors, labels)).distances(vectors)
-    rows, sizes = np.arange(len(labels)), np.bincount(labels)
+_BORDERLAND = 0.2  # Of the way from a border to the reader's own centroid.
+_INCUMBENCY = 1.3  # The serving number needs less evidence, or a borderline site would flip daily.
+
+
+@dataclass(frozen=True)
+class _Level:
+    """One level of Ward's hierarchy."""
+
+    groups: int
+    """Its clusters that are large enough to keep."""
+    silhouette: float
+    borderers: float
+    """The share of readers who are close to a border."""
+
+
+def supported_count(readers: int) -> int:
+    """Clusters for readers with no separate groups: both their number and their size grow as √n."""
+    return max(1, round(readers**0.5 / 2))
+
+
+def natural_count(
+    vectors: Floats, most: int, smallest: int, seed: int, incumbent: int | None = None
+) -> int | None:
+    """The number of clearly separate groups of at least `smallest` rows, or None if there are none.
+
+    It may exceed `most` a little. Where groups lie within groups, it is the finest clear level.
+    """
+    most = min(most + most // 4, MOST_GROUPS)
+    levels: dict[int, _Level] = {}
+    costs: dict[int, float] = {}  # Of the merge that leaves so many clusters.
+    pieces = fragments(vectors, max(2, min(2 * most + 8, len(vectors) // 3)), seed)
+    for labels, cost in ward_levels(vectors, pieces):
+        count = int(labels.max()) + 1
+        costs[count] = cost
+        # Levels beyond `most` serve only for comparison, so a few of them are enough.
+        if count > 1 and (count <= most or count % 8 == 0 or not levels):
+            levels[count] = _measure(vectors, labels, smallest)
+
+    def clear(count: int) -> bool:
+        level, slack = levels[count], _INCUMBENCY if levels[count].groups == incumbent else 1
+        finer = [other.silhouette for at, other in levels.items() if at > count]
+        if level.groups < 2 or level.silhouette < 0.9 * max(finer, default=0):
+            return False
+        # Either merging two of its clusters costs several times what splitting one would save...
+        split = costs[count] if finer else float(_spread(vectors, pieces).max())
+        if costs[count - 1] * slack > split * max(3, 1 + 50 * level.borderers):
+            return True
+        # ...or, as when sizes are very unequal, the silhouette peaks here and the borders are empty.
+        doubled = levels[min((at for at in levels if at >= 2 * count), default=max(levels))]
+        return (
+            level.silhouette == best
+            and level.silhouette * slack > 1.5 * doubled.silhouette
+            and level.borderers < slack * (0.01 + 0.025 * np.log2(count))
+        )
+
+    best = max((level.silhouette for level in levels.values()), default=0)
+    found = [at for at in levels if at <= most and levels[at].silhouette >= best / 2 and clear(at)]
+    return levels[max(found)].groups if found else None
+
+
+def _spread(vectors: Floats, labels: Ints) -> Floats:
+    """Each cluster's sum of squared distances: the most that splitting it could save."""
+    return np.bincount(labels, ((vectors - middles(vectors, labels)[labels]) ** 2).sum(axis=1)).astype(float)
+
+
+def _measure(vectors: Floats, labels: Ints, smallest: int) -> _Level:
+    labels = compact(assign(vectors, middles(vectors, labels)))
+    centroids, sizes, rows = middles(vectors, labels), np.bincount(labels), np.arange(len(labels))
+    if len(sizes) < 2:
+        return _Level(1, 0.0, 0.0)
+    cells = Cells(centroids)
+    table = cells.distances(vectors)
     inside = table[rows, labels]
-    table += np.bincount(labels, inside) / sizes
-    own = np.sqrt(table[rows, labels] * (sizes / np.maximum(sizes - 1, 1))[labels])
+    # Root-mean-square distances to a cluster's readers stand in for mean ones: they need no pairs.
+    variances = np.bincount(labels, inside) / sizes
+    own = np.sqrt((inside + variances[labels]) * (sizes / np.maximum(sizes - 1, 1))[labels])
     table[rows, labels] = np.inf
-    other = np.sqrt(table.min(axis=1))
-    return float(np.mean((other - own) / np.maximum(np.maximum(own, other), 1e-30) * (sizes[labels] > 1)))
-
-
-def natural_count(vectors: Floats, most: int, seed: int) -> int | None:
-    """The number of clearly separate groups, or None if readers shade into each other."""
-    scores = {}
-    for labels, _ in ward_levels(vectors, fragments(vectors, 2 * most + 8, seed)):
-        if 1 <= labels.max() < most:
-            scores[int(labels.max()) + 1] = silhouette(vectors, labels)
-    if not scores:
-        return None
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] > 0.3 else None
+    other = np.sqrt((table + variances.astype(table.dtype)).min(axis=1))
+    widths = (other - own) / np.maximum(np.maximum(own, other), 1e-30) * (sizes[labels] > 1)
+    near = (table - inside[:, None] < _BORDERLAND * cells.distances(centroids)[labels]).any(axis=1)
+    return _Level(int((sizes >= smallest).sum()), float(widths.mean()), float(near.mean()))

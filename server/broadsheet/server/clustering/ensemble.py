@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from .geometry import Floats, Ints
 from .hellinger import Consensus, consensus
-from .machines import Machines, quietly
+from .machines import quietly
 from .members import Member
 from .report import MemberReport
 
@@ -28,22 +28,29 @@ class Vote:
         return np.asarray(self.table if self.table.ndim == 1 else self.table.argmax(axis=1), np.int64)
 
 
-def vote(member: Member, vectors: Floats) -> Vote:
-    """Fit one member. Whatever goes wrong in it is reported, not raised."""
+def vote(member: Member, vectors: Floats, voters: int) -> Vote:
+    """Fit one member on its own draw of the rows, and label the first `voters` of them.
+
+    Whatever goes wrong in the member is reported, not raised.
+    """
+    random = np.random.default_rng(member.seed)
+    fitting = vectors[random.permutation(len(vectors))[: member.rows]]
+    member = replace(member, clusters=min(member.clusters, len(fitting)))
     try:
         with quietly():
-            table = member.method(vectors, member.clusters, np.random.default_rng(member.seed))
-        if len(table) != len(vectors) or not np.isfinite(table).all():
+            table = member.method(fitting, vectors[:voters], member.clusters, random)
+        if len(table) != len(vectors[:voters]) or not np.isfinite(table).all():
             raise ValueError("it did not give every reader a finite membership")
     except Exception as error:
         return Vote(member, None, f"{type(error).__name__}: {error}"[:200])
     return Vote(member, table)
 
 
-def poll(members: Sequence[Member], vectors: Floats, machines: Machines) -> list[Vote]:
-    """Every member's vote, in order."""
-    feasible = [replace(member, clusters=min(member.clusters, len(vectors))) for member in members]
-    return machines.map(vote, feasible, vectors)
+def unanimous(votes: Sequence[Vote]) -> bool:
+    """Whether all the members worked and gave nearly the same labels."""
+    return not any(each.error for each in votes) and all(
+        adjusted_rand_score(votes[0].labels, each.labels) > 0.98 for each in votes[1:]
+    )
 
 
 def merge(

@@ -78,3 +78,28 @@ def middles(vectors: Floats, labels: Ints, spherical: bool = False) -> Floats:
 def overlap(left: Ints, right: Ints, shape: tuple[int, int]) -> Ints:
     """How many rows have each pair of labels, in a table of `shape`."""
     return np.bincount(left * shape[1] + right, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def compact(labels: Ints) -> Ints:
+    """The same labels, in the same order, numbered from 0 with no gaps."""
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+
+
+def project(vectors: Floats, width: int, spherical: bool) -> Floats:
+    """The rows along their `width` main axes, largest first. K centroids span at most K of them.
+
+    On a sphere the axes pass through zero, so that angles keep their meaning; otherwise through the mean.
+    """
+    origin = np.zeros(1, vectors.dtype) if spherical else vectors.mean(axis=0, dtype=np.float64)
+    chunks = [vectors[at : at + _CHUNK] for at in range(0, len(vectors), _CHUNK)]
+    if len(vectors) < vectors.shape[1]:
+        axes = np.linalg.svd(vectors - origin, full_matrices=False)[2][:width].T
+    else:
+        moments = np.zeros((vectors.shape[1],) * 2)
+        for chunk in chunks:
+            shifted = (chunk - origin).astype(np.float64)
+            moments += shifted.T @ shifted
+        axes = np.linalg.eigh(moments)[1][:, ::-1][:, :width].astype(vectors.dtype)
+    return np.concatenate(
+        [(chunk - origin).astype(vectors.dtype) @ axes for chunk in chunks], dtype=vectors.dtype
+    )

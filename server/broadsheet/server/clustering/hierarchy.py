@@ -5,15 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.cluster import KMeans
 
-from .geometry import Cells, Floats, Ints, middles, squares
+from .geometry import Cells, Floats, Ints, compact, middles, squares
 
 
 def fragments(vectors: Floats, count: int, seed: int) -> Ints:
     """Labels from 0, with no gaps, that cut the rows into at most `count` small clusters."""
     if len(vectors) <= count:
         return np.arange(len(vectors))
-    labels = KMeans(count, n_init=1, max_iter=10, random_state=seed).fit(vectors).labels_
-    return np.unique(labels, return_inverse=True)[1]
+    return compact(KMeans(count, n_init=1, max_iter=10, random_state=seed).fit(vectors).labels_)
 
 
 def ward_levels(vectors: Floats, labels: Ints) -> Iterator[tuple[Ints, float]]:

@@ -7,8 +7,7 @@ from .geometry import Ints
 from .report import Change
 
 _PART = 0.5  # A cluster comes from another, or goes into it, when over this share of its readers do.
-_HEIR = 0.25  # An id passes on only if this share of the old cluster, and of the new, is common...
-_TRACE = 0.1  # ...or one lies mostly within the other and is at least this share of it.
+_HEIR = 0.25  # An id passes on only if the common readers are this share of one of the two clusters.
 
 
 def inherit(common: Ints, old_ids: Ints, next_id: int) -> tuple[Ints, list[Change]]:

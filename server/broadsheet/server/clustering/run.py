@@ -1,9 +1,9 @@
-"""One run: from shards of readers to clusters and a report, in at most two passes over the shards."""
+"""One run: from shards of readers to clusters and a report."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from sklearn.metrics import silhouette_score
@@ -13,19 +13,24 @@ from broadsheet.model.errors import InvalidArgument
 from .centroids import exactly, prune, settle
 from .clusters import Clusters
 from .continuity import follow
-from .count import natural_count
-from .ensemble import merge, poll
-from .geometry import Cells, Floats, Ints, assign, loss, middles, overlap
+from .count import MOST_GROUPS, natural_count, supported_count
+from .ensemble import merge, unanimous, vote
+from .geometry import Cells, Floats, Ints, loss, middles, project
 from .hierarchy import fragments
 from .lineage import inherit
 from .machines import Machines, connect
 from .members import plan
 from .outliers import Detector, fit_detector
+from .passes import take_sample, tally
 from .report import Outcome, Report
-from .shards import Shard, ShardLoader, draw, lots, lowest
+from .shards import Shard, ShardLoader
 
-SAMPLE = 65_536
-PANEL = 8192
+SAMPLE = 65_536  # Readers that the centroids are fitted to.
+_VOTERS = 16_384  # Of those, the readers whom every member labels.
+_FITTING = 8192  # And the readers that each member draws to fit on.
+_FEW = 100
+_SMALLEST = 5
+_SPARE_AXES = 4
 
 
 def cluster_readers(
@@ -40,115 +45,216 @@ def cluster_readers(
     scheduler: str | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Outcome:
-    """Cluster every reader."""
+    """Cluster every reader. The result depends on the readers and the seed, not on shards or machines.
+
+    Args:
+        shards: each is loaded twice, or once if all the readers fit in the sample.
+        spherical: the vectors have length 1 and go by angle; otherwise they go by Euclidean distance.
+        budget: the most clusters to choose.
+        clusters: exactly this many instead, whatever the budget, unless fewer readers are distinct.
+        previous: the serving clusters, in the same space. Their ids and borders are kept where they can be.
+        next_id: the first id for a new cluster.
+        seed: draws the sample and the members.
+        scheduler: the address of a Dask scheduler whose workers load the shards and fit the members.
+        progress: called with the name of each stage as it starts.
+    """
     for name, value, least in (("budget", budget, 1), ("clusters", clusters, 1), ("seed", seed, 0)):
         if value is not None and value < least:
             raise InvalidArgument(f"{name} must be at least {least}, not {value}")
-    report = Report()
-    previous = previous or None
-    request = f"exactly {clusters}" if clusters else f"at most {budget}"
+    with connect(scheduler) as machines:
+        return _Run(machines, spherical, budget, clusters, previous or None, seed, progress).over(
+            shards, next_id
+        )
+
+
+@dataclass
+class _Run:
+    machines: Machines
+    spherical: bool
+    budget: int
+    fixed: int | None
+    previous: Clusters | None
+    seed: int
+    progress: Callable[[str], None] | None
+    report: Report = field(default_factory=Report)
+
+    @property
+    def request(self) -> str:
+        return f"exactly {self.fixed}" if self.fixed else f"at most {self.budget}"
 
     @contextmanager
-    def stage(name: str) -> Iterator[None]:
-        if progress:
-            progress(name)
+    def stage(self, name: str) -> Iterator[None]:
+        if self.progress:
+            self.progress(name)
         start = time.perf_counter()
         yield
-        report.seconds[name] = time.perf_counter() - start
+        self.report.seconds[name] = time.perf_counter() - start
 
-    with connect(scheduler) as machines:
-        with stage("sample"):
-            report.readers, sample = _sample(shards, seed, SAMPLE, machines)
-        if not report.readers:
-            return Outcome(Clusters.empty(sample.vectors.shape[1]), report)
-        with stage("outliers"):
-            detector, vectors = _screen(sample, spherical, seed)
-        smallest = max(5, len(vectors) // 2000)
-        panel = vectors[:PANEL]
-        with stage("count"):
-            most = max(1, min(budget, len(vectors) // smallest))
-            count = (
-                clusters
-                or natural_count(panel[:4096], most, seed)
-                or min(most, max(1, round(len(vectors) ** 0.5 / 2)))
+    def over(self, shards: Sequence[ShardLoader], next_id: int) -> Outcome:
+        with self.stage("sample"):
+            readers, sample = take_sample(shards, SAMPLE, self.seed, self.machines)
+        dimension = sample.vectors.shape[1]
+        if not readers:
+            self.report.notes.append("There are no readers to cluster.")
+            self.name(Clusters.empty(), np.zeros((len(self.previous or ()), 0), np.int64), next_id)
+            return Outcome(Clusters.empty(dimension), self.report)
+        if self.previous and self.previous.centroids.shape[1] != dimension:
+            raise InvalidArgument(
+                f"the previous clusters have {self.previous.centroids.shape[1]} dimensions "
+                f"and the readers {dimension}: move them to the new space first"
             )
-            count = min(count, len(vectors))
-        if clusters:
-            smallest = max(1, min(smallest, len(vectors) // (4 * count)))
-        centroids = middles(vectors, np.zeros(len(vectors), np.int64), spherical)
-        if count > 1:
-            with stage("members"):
-                votes = poll(plan(count, spherical, seed), panel, machines)
-            with stage("consensus"):
-                merged, report.members = merge(votes, count, seed)
-                report.objective = merged.objective
-            with stage("centroids"):
-                centroids = settle(
-                    vectors, middles(panel, merged.labels, spherical), count, smallest, spherical
-                )
-                if clusters:
-                    centroids = exactly(vectors, centroids, count, spherical)
-                if previous:
-                    centroids = follow(vectors, previous.centroids, centroids, smallest, spherical)
-        with stage("assign"):
-            k = len(centroids)
-            found = Clusters(np.arange(k), centroids, np.zeros(k, np.int64), spherical, detector, request)
-            if report.readers == len(sample):
-                tallies = [_tally(lambda: sample, found, previous)]
+        with self.stage("outliers"):
+            detector, vectors = self.screen(sample)
+        centroids = self.fit(vectors)
+        with self.stage("assign"):
+            numbers = np.arange(len(centroids))
+            found = Clusters(numbers, centroids, 0 * numbers, self.spherical, detector, self.request)
+            if readers == len(sample):
+                tallies = [tally(lambda: sample, found, self.previous)]
             else:
-                tallies = machines.map(_tally, shards, found, previous)
-            common = np.sum([table for table, _ in tallies], axis=0)
-            report.outliers = sum(flagged for _, flagged in tallies)
-            report.readers = int(common.sum()) + report.outliers
-        old_ids = previous.ids if previous else np.empty(0, np.int64)
-        if previous:
-            ids, report.changes = inherit(common, old_ids, next_id)
-            report.moved = float(common[old_ids[:, None] != ids].sum() / max(1, common.sum()))
+                tallies = self.machines.map(tally, shards, found, self.previous)
+            common = sum((table for table, _ in tallies[1:]), tallies[0][0])
+            self.report.outliers = sum(flagged for _, flagged in tallies)
+            self.report.readers = int(common.sum()) + self.report.outliers
+            found = self.name(found, common, next_id)
+        with self.stage("judge"):
+            self.report.silhouette = _silhouette(found, vectors)
+            return Outcome(found, self.report, regression(self.previous, found, vectors[:_VOTERS]))
+
+    def screen(self, sample: Shard) -> tuple[Detector, Floats]:
+        """The outlier detector, and the vectors of the sampled readers whom it passes."""
+        distances: Floats = np.zeros(len(sample))
+        if not self.spherical:
+            # Rough clusters, so that a far group that is large enough to be a taste is not flagged.
+            rows = sample.vectors[:_FITTING]
+            pieces = fragments(rows, min(64, max(1, len(rows) // (2 * _SMALLEST))), self.seed)
+            rough = middles(rows, pieces)[np.bincount(pieces) >= min(_SMALLEST, len(rows))]
+            distances = Cells(rough).nearest(sample.vectors)[1]
+        detector = fit_detector(sample, distances, self.spherical)
+        flagged = detector.flags(distances, sample.clicks, sample.focus)
+        return detector, sample.vectors[~flagged] if flagged.any() else sample.vectors
+
+    def fit(self, vectors: Floats) -> Floats:
+        """The centroids to serve, from the sample's ordinary readers."""
+        readers, dimension = vectors.shape
+        # A tenth of an even share of the readers, were all the clusters allowed in use.
+        smallest = max(_SMALLEST, readers // (10 * (self.fixed or self.budget)))
+        few = readers <= max(_FEW, dimension)
+        if self.fixed:
+            most = min(self.fixed, readers)
+            smallest = max(1, min(smallest, readers // (2 * most)))
         else:
-            ids = next_id + np.argsort(np.argsort(-common[0], kind="stable"))
+            most = max(1, min(self.budget, readers // (smallest * (2 if few else 1))))
+        with self.stage("count"):
+            axes = project(
+                vectors, max(most, min(most + most // 4, MOST_GROUPS)) + _SPARE_AXES, self.spherical
+            )
+            count, separate = (most, False) if self.fixed else self.choose(axes, most, smallest)
+        axes = np.ascontiguousarray(axes[:, : count + _SPARE_AXES])
+        if few and not self.fixed:
+            self.report.notes.append(
+                f"Small data: {readers} readers in {dimension} dimensions, so the run looked for at most "
+                f"{most} clusters, in {axes.shape[1]} dimensions."
+            )
+
+        labels = self.agree(axes, count) if count > 1 else np.zeros(readers, np.int64)
+        with self.stage("centroids"):
+            centroids = middles(vectors[: len(labels)], labels, self.spherical)
+            centroids = settle(vectors, centroids, count, smallest, self.spherical)
+            if not separate:
+                centroids = self.carry_on(vectors, centroids, smallest)
+            if self.fixed:
+                centroids = exactly(vectors, prune(vectors, centroids, 1), count, self.spherical)
+        if self.fixed and len(centroids) < self.fixed:
+            self.report.notes.append(
+                f"{self.fixed} clusters were asked for, but the readers are distinct enough for {len(centroids)}."
+            )
+        return centroids
+
+    def choose(self, axes: Floats, most: int, smallest: int) -> tuple[int, bool]:
+        """How many clusters to make, and whether that is a number of separate groups."""
+        if most == 1:
+            return 1, False
+        rows = axes[:_FITTING]
+        incumbent = len(self.previous) if self.previous else None
+        groups = natural_count(rows, most, max(1, smallest * len(rows) // len(axes)), self.seed, incumbent)
+        if groups:
+            self.report.notes.append(f"The readers fall into {groups} separate groups.")
+            return min(groups, most), groups <= most
+        self.report.notes.append(
+            "The readers form no separate groups, so their number sets that of the clusters."
+        )
+        return min(supported_count(len(axes)), most), False
+
+    def agree(self, axes: Floats, count: int) -> Ints:
+        """The ensemble's consensus on the first rows."""
+        rows = max(_FITTING, 16 * count)
+        # More members give a steadier consensus. Their cost grows as rows × clusters × axes.
+        size = int(np.clip(2**26 * 8 // (min(rows, len(axes)) * count * axes.shape[1]), 16, 32))
+        members = plan(size if len(axes) > 1000 else 12, count, rows, self.spherical, self.seed)
+        with self.stage("members"):
+            votes = self.machines.map(vote, members[:4], axes, _VOTERS)
+            if not unanimous(votes):
+                votes += self.machines.map(vote, members[4:], axes, _VOTERS)
+        with self.stage("consensus"):
+            merged, self.report.members = merge(votes, count, self.seed)
+        self.report.objective = merged.objective
+        if failed := sum(each.error is not None for each in votes):
+            self.report.notes.append(f"{failed} of {len(votes)} members failed and were dropped.")
+        return merged.labels
+
+    def carry_on(self, vectors: Floats, fresh: Floats, smallest: int) -> Floats:
+        """The serving centroids, improved, unless the fresh ones should replace them."""
+        old = self.previous
+        if not old or old.spherical != self.spherical:
+            return fresh
+        if len(old) > (self.fixed or self.budget) or (old.request != self.request and len(old) != len(fresh)):
+            return fresh
+        # Half the usual least size, so that a cluster on the limit does not die and return by turns.
+        least = max(min(smallest, _SMALLEST), smallest // 2)
+        kept = follow(vectors, old.centroids, fresh, least, self.spherical)
+        if kept is None:
+            self.report.notes.append(
+                "The previous clusters no longer suit the readers, and were drawn afresh."
+            )
+        return fresh if kept is None else kept
+
+    def name(self, found: Clusters, common: Ints, next_id: int) -> Clusters:
+        """The clusters with their lasting ids and their sizes, in order of id."""
+        sizes = common.sum(axis=0)
+        if self.previous:
+            ids, self.report.changes = inherit(common, self.previous.ids, next_id)
+            self.report.moved = float(common[self.previous.ids[:, None] != ids].sum() / max(1, sizes.sum()))
+        else:
+            ids = next_id + np.argsort(np.argsort(-sizes, kind="stable"))
         order = np.argsort(ids)
-        found = replace(found, ids=ids[order], centroids=centroids[order], sizes=common.sum(axis=0)[order])
-        report.sizes = found.sizes.tolist()
-        labels = found.nearest(panel[:2000])
-        if 1 < len(np.unique(labels)) < len(labels):
-            report.silhouette = float(silhouette_score(panel[:2000], labels))
-    regression = None
-    if previous and previous.request == request:
-        worse = loss(panel, centroids) - loss(panel, previous.centroids)
-        if worse > 0.2 * float(panel.var(axis=0).sum()) + 1e-6:
-            regression = "The new clusters fit the readers much worse than the serving ones."
-    return Outcome(found, report, regression)
+        self.report.sizes = sizes[order].tolist()
+        return replace(found, ids=ids[order], centroids=found.centroids[order], sizes=sizes[order])
 
 
-def _sample(shards: Sequence[ShardLoader], seed: int, size: int, machines: Machines) -> tuple[int, Shard]:
-    readers, cutoff, parts = 0, 2**64 - 1, [Shard.of(np.empty((0, 0), np.float32))]
-    for at in range(0, len(shards), machines.width):
-        for count, part in machines.map(draw, shards[at : at + machines.width], seed, cutoff):
-            readers += count
-            parts.append(part)
-        if sum(map(len, parts)) > 1.5 * size:
-            parts = [lowest(parts, seed, size)]
-            cutoff = int(lots(parts[0].keys[-1:], seed)[0])
-    return readers, lowest(parts, seed, size)
+def regression(previous: Clusters | None, found: Clusters, vectors: Floats) -> str | None:
+    """A sentence if `found` fits these readers much worse than `previous`, made to the same request.
+
+    Fewer clusters always leave more distance, so they are worse only if they are less distinct too.
+    """
+    variance = float(vectors.var(axis=0, dtype=np.float64).sum())
+    if not previous or previous.request != found.request or variance < 1e-12:
+        return None
+    before, after = (_explained(clusters, vectors, variance) for clusters in (previous, found))
+    old, new = (_silhouette(clusters, vectors) or 0 for clusters in (previous, found))
+    if before - after < 0.15 or new >= old:
+        return None
+    return (
+        f"The new clusters explain {after:.0%} of the differences between readers, with a silhouette of "
+        f"{new:.2f}; the serving ones explain {before:.0%}, with {old:.2f}."
+    )
 
 
-def _screen(sample: Shard, spherical: bool, seed: int) -> tuple[Detector, Floats]:
-    distances: Floats = np.zeros(len(sample))
-    if not spherical:
-        rows = sample.vectors[:4096]
-        pilot = prune(rows, middles(rows, fragments(rows, 64, seed)), 5)
-        distances = Cells(pilot).nearest(sample.vectors)[1]
-    detector = fit_detector(sample, distances, spherical)
-    flagged = detector.flags(distances, sample.clicks, sample.focus)
-    return detector, sample.vectors[~flagged] if flagged.any() else sample.vectors
+def _explained(clusters: Clusters, vectors: Floats, variance: float) -> float:
+    return 1 - loss(vectors, middles(vectors, clusters.nearest(vectors))) / variance
 
 
-def _tally(load: ShardLoader, found: Clusters, previous: Clusters | None) -> tuple[Ints, int]:
-    shard = load().checked()
-    shape = (len(previous) if previous else 1, len(found))
-    if not len(shard):
-        return np.zeros(shape, np.int64), 0
-    ordinary = ~found.outliers(shard.vectors, shard.clicks, shard.focus)
-    after = assign(shard.vectors, found.centroids)
-    before = previous.nearest(shard.vectors) if previous else np.zeros_like(after)
-    return overlap(before[ordinary], after[ordinary], shape), int((~ordinary).sum())
+def _silhouette(clusters: Clusters, vectors: Floats) -> float | None:
+    rows = vectors[:2000]
+    labels = clusters.nearest(rows)
+    return float(silhouette_score(rows, labels)) if 1 < len(np.unique(labels)) < len(labels) else None
