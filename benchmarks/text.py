@@ -1,13 +1,19 @@
-"""How well text vectors find an article's subject, its headline and the rare names in it.
+"""How well the service finds an article's subject, its headline and the rare names in it.
 
-Categories are used only for scoring. The scored articles are the first 1,000 of a fixed shuffle, and took no part
-in choosing any setting.
+Articles go through `broadsheet import`, without their category, and questions through the client. The scored
+articles are the first 1,000 of a fixed shuffle, and took no part in choosing any setting.
 """
 
 import argparse
-import time
+import csv
+import tempfile
 from collections import Counter
+from contextlib import contextmanager
 from datetime import datetime
+from itertools import pairwise
+from pathlib import Path
+from time import process_time
+from timeit import repeat
 
 import numpy as np
 from sklearn.decomposition import TruncatedSVD
@@ -20,6 +26,7 @@ from benchmarks.vectors import labelled, mind_rows
 from broadsheet.server.text import Document, fit
 from broadsheet.server.text.terms import BODY_TOKENS
 from broadsheet.server.text.tokens import folded, tokens
+from tests.running import ids, run, serve_command
 
 SCORED = 1000
 K = 10
@@ -38,13 +45,47 @@ class PlainLSA:
             dtype=np.float32,
         )
         self.pipeline = make_pipeline(terms, TruncatedSVD(320, random_state=0), Normalizer())
-        self.pipeline.fit([f"{d.title}\n{d.body}" for d in documents])
+        self.vectors = self.pipeline.fit_transform([f"{d.title}\n{d.body}" for d in documents])
 
-    def transform(self, documents):
-        return self.queries([f"{d.title}\n{d.body}" for d in documents])
+    def similar(self, row):
+        return [other for other in self._nearest(self.vectors[row], K + 1) if other != row][:K]
 
-    def queries(self, texts):
-        return self.pipeline.transform(texts)
+    def search(self, texts):
+        return [self._nearest(query, K) for query in self.pipeline.transform(texts)]
+
+    def _nearest(self, query, k):
+        return np.argsort(-(self.vectors @ query))[:k].tolist()
+
+
+class Service:
+    """The same two questions, put to a server whose articles have their rows as ids."""
+
+    def __init__(self, client):
+        self.client = client
+
+    def similar(self, row):
+        return list(map(int, ids(self.client.similar(str(row), k=K))))
+
+    def search(self, texts):
+        return [list(map(int, ids(self.client.search(text=text, k=K)))) for text in texts]
+
+
+@contextmanager
+def engine(kind, documents, chinese, model):
+    """The peer, or a server that has imported the documents."""
+    if kind == "lsa":
+        yield PlainLSA(documents, chinese)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        table, db = Path(folder, "articles.csv"), Path(folder, "news.db")
+        with table.open("w", encoding="utf-8", newline="") as file:
+            rows = ((row, document.title, document.body) for row, document in enumerate(documents))
+            csv.writer(file).writerows([("id", "title", "body"), *rows])
+        run("import", "articles", table, "--db", db)
+        if kind != "tfidf":
+            run("reindex", "--vectors", kind, *(["--model", model] if model else []), "--db", db)
+        with serve_command(db, "--no-worker") as (_, client):
+            yield Service(client)
 
 
 def shuffled(name, limit):
@@ -61,28 +102,17 @@ def rare_names(documents):
     return {
         row: token
         for row, text in enumerate(texts[:SCORED])
-        for before, token in zip(text, text[1:], strict=False)
+        for before, token in pairwise(text)
         if before and token.istitle() and len(token) > 3 and articles_with[token.lower()] == 1
     }
 
 
-def nearest(queries, vectors, k):
-    """(len(queries), k): rows of `vectors`, nearest first."""
-    return np.array([np.argsort(-scores, kind="stable")[:k] for scores in queries @ vectors.T])
-
-
-def similar_rows(vectors):
-    """(SCORED, K): each scored article's most similar, without itself."""
-    found = nearest(vectors[:SCORED], vectors, K + 1)
-    return np.array([rows[rows != row][:K] for row, rows in enumerate(found)])
-
-
-def share_found(vectoriser, vectors, queries, k):
-    """The share of {row: query} whose row is among the `k` nearest."""
-    if not queries:
-        return float("nan")
-    found = nearest(vectoriser.queries(list(queries.values())), vectors, k)
-    return (found == np.array(list(queries))[:, None]).any(axis=1).mean()
+def share_found(finder, queries, k):
+    """The share of {row: query} whose row is among the first `k` answers, as text."""
+    if len(queries) < 50:
+        return "too few"
+    answers = finder.search(list(queries.values()))
+    return f"{np.mean([row in found[:k] for row, found in zip(queries, answers, strict=True)]):.1%}"
 
 
 def measure(name, kinds, limit, model):
@@ -90,33 +120,31 @@ def measure(name, kinds, limit, model):
     documents, categories = shuffled(name, limit)
     headlines = {row: document.title for row, document in enumerate(documents[:SCORED])}
     unmarked = {row: folded(title) for row, title in headlines.items()}
-    names = rare_names(documents)
+    searches = (headlines, 1), (unmarked, 1), (rare_names(documents), K)
     shares = {}
     for kind in kinds:
-        start = time.process_time()
-        if kind == "lsa":
-            vectoriser = PlainLSA(documents, chinese=name == "thucnews")
-        else:
-            vectoriser = fit(kind, documents, model=model if kind == "encoder" else None)
-        vectors = vectoriser.transform(documents)
-        seconds = time.process_time() - start
-        shares[kind] = (categories[similar_rows(vectors)] == categories[:SCORED, None]).mean()
-        found = [
-            share_found(vectoriser, vectors, queries, k)
-            for queries, k in ((headlines, 1), (unmarked, 1), (names if len(names) >= 50 else {}, K))
-        ]
-        figures = " | ".join(f"{share:.1%}" for share in (shares[kind], *found)).replace("nan%", "too few")
-        print(f"| {name} | {len(documents):,} | {kind} | {figures} | {seconds:.0f} |", flush=True)
+        with engine(kind, documents, name == "thucnews", model if kind == "encoder" else None) as finder:
+            alike = sum((categories[finder.similar(row)] == categories[row]).sum() for row in range(SCORED))
+            found = " | ".join(share_found(finder, queries, k) for queries, k in searches)
+        shares[kind] = alike / (SCORED * K)
+        print(f"| {name} | {len(documents):,} | {kind} | {shares[kind]:.1%} | {found} |", flush=True)
     return shares
 
 
-def mind_auc():
-    """Print the content-only AUC on MIND's first 4,000 impressions by time, with and without sections."""
+def measure_mind():
+    """Print TF-IDF's costs, and its content-only AUC on MIND's first 4,000 impressions by time."""
     news = mind_rows("news")
     row_of = {row[0]: number for number, row in enumerate(news)}
     log = sorted(mind_rows("behaviors"), key=lambda row: datetime.strptime(row[2], "%m/%d/%Y %I:%M:%S %p"))
     with_sections = [Document(row[3], section=row[1]) for row in news]
+    start = process_time()
     vectoriser = fit("tfidf", with_sections[:50_000])
+    print(f"MIND fit: {process_time() - start:.1f} CPU s, {len(vectoriser.to_bytes()) / 1e6:.0f} MB stored")
+    for label, call in (
+        ("a headline", lambda: vectoriser.transform(with_sections[:1])),
+        ("a query", lambda: vectoriser.queries(["royal wedding"])),
+    ):
+        print(f"MIND, {label}: {min(repeat(call, timer=process_time, number=100)) * 10:.2f} CPU ms")
     for label, documents in (
         ("titles", [Document(row[3]) for row in news]),
         ("with sections", with_sections),
@@ -139,11 +167,11 @@ def main():
     parser.add_argument("--articles", type=int, help="use only this many of each set, at least 1,000")
     parser.add_argument("--model", help="the encoder's model")
     options = parser.parse_args()
-    print("| Data | Articles | Vectors | Same category | Headline | Without marks | Rare name | CPU s |")
-    print("|---" * 8 + "|")
+    print("| Data | Articles | Vectors | Same category | Headline | Without marks | Rare name |")
+    print("|---" * 7 + "|")
     for name in options.data:
         if name == "mind":
-            mind_auc()
+            measure_mind()
             continue
         shares = measure(name, options.vectors, options.articles, options.model)
         if name == "vnexpress" and not options.articles and shares.get("tfidf", 1) < FLOOR:

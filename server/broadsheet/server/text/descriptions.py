@@ -18,8 +18,8 @@ _LABEL_TERMS = 3
 _LABEL_LENGTH = 72
 _ALL_TOKENS = 400_000  # bounds time and memory, however many groups there are
 _LEAST_SECTION_SHARE = 0.1
-_NEAR = 0.4
-_PLAIN_WEIGHT = 0.6
+_NEAR = 0.4  # the share of the best section's score that earns another a mention
+_PLAIN_WEIGHT = 0.6  # for a word that is neither a compound nor a name
 _CHANCE = 0.01  # added to both shares, so that one story told twice does not name a group
 
 Feature = TypeVar("Feature", bound=Hashable)

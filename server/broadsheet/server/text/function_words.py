@@ -59,7 +59,7 @@ _LISTS = [
     {spelling(word).replace("_", " ") for word in words.split()}
     for words in (_VIETNAMESE, _CHINESE_AND_JAPANESE, _ENGLISH, _PORTUGUESE, _SPANISH, _FRENCH, _GERMAN)
 ]
-_VIETNAMESE_LETTER = regex.compile(r"[đơư\u1ea0-\u1ef9]")
+_VIETNAMESE_LETTER = regex.compile(r"[ăâđêôơư\u1ea0-\u1ef9]")
 
 Languages = NDArray[np.uint8]
 """Sets of languages, one bit for each list."""
@@ -81,7 +81,10 @@ def listing(token: str) -> tuple[int, int]:
 
 
 def elected(votes: Languages, lengths: NDArray[np.intp]) -> Languages:
-    """For each token, the languages with most votes in its text. `lengths` are the texts', none of them 0."""
-    ballots = np.unpackbits(votes[:, None], axis=1)
+    """For each token, the language with most votes in its text; a tie goes to the earlier list.
+
+    `lengths` are those of the texts, and none is 0.
+    """
+    ballots = np.unpackbits(votes[:, None], axis=1, bitorder="little")
     tally = np.add.reduceat(ballots, np.cumsum(lengths) - lengths, dtype=np.int32)
-    return np.repeat(np.packbits(tally == tally.max(axis=1, keepdims=True)), lengths)
+    return np.repeat((1 << tally.argmax(axis=1)).astype(np.uint8), lengths)

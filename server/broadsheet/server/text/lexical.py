@@ -28,7 +28,7 @@ _HALF_TRUST = 100  # with this many documents, topics have half their full share
 _SECTION_WEIGHT = 0.5  # beside the text's 1
 
 _FUNCTION_WEIGHT = 0.2
-_LOOSE_PAIR_WEIGHT = 0.4
+_LOOSE_PAIR_WEIGHT = 0.4  # most pairs of spaced words are rare by chance, not as names are
 _NAME_BOOST = 1.5
 _SPELLING_SHARE = 0.4  # of a marked token's squared weight; the rest goes to the token without marks
 

@@ -17,8 +17,6 @@ _NEIGHBOURS = 50
 _DOCUMENTS_A_NEIGHBOUR = 25
 _NEIGHBOUR_POOL = 10_000
 _CAUTION = 4000  # with this many documents, steps are half their full size
-_PASSES = (6, 3)
-_RATES = (0.5, 0.15)
 
 
 def learn_topics(weights: csr_array, width: int, seed: int) -> Floats:
@@ -26,9 +24,9 @@ def learn_topics(weights: csr_array, width: int, seed: int) -> Floats:
     random = np.random.default_rng(seed)
     weights = (weights * weights.power(2).sum(axis=1)[:, None] ** -0.5).tocsr()
     topics = _spectral(weights, width, random)
-    topics = _contrasted(weights, topics, random, passes=_PASSES[0], rate=_RATES[0])
+    topics = _contrasted(weights, topics, random, passes=6, rate=0.5)
     topics = _smoothed(weights, topics, random)
-    return _contrasted(weights, topics, random, passes=_PASSES[1], rate=_RATES[1])
+    return _contrasted(weights, topics, random, passes=3, rate=0.15)
 
 
 def _spectral(weights: csr_array, width: int, random: np.random.Generator) -> Floats:

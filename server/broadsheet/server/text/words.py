@@ -27,8 +27,8 @@ _EXTRA_BOND = 0.2  # asked of a function word before it is taken for a syllable
 _LATER_BOND = 0.6  # the share of a part's uses that are in the longer word
 _LATER_ROUNDS = 2
 _LONGEST = 6  # tokens
-_FREE_SHARE = 0.4
-_FRAGMENT_SHARE = 0.75
+_FREE_SHARE = 0.4  # of a token's uses that stand alone, for it to be a word
+_FRAGMENT_SHARE = 0.75  # of a word's uses beside one token, for it to be a fragment
 
 
 def _written(word: Sequence[str]) -> str:
