@@ -26,7 +26,7 @@ protos: install
 install: .venv/.installed
 
 .venv/.installed: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --inexact --compile-bytecode
+	$(UV) sync --locked --inexact
 	touch $@
 
 $(UV):

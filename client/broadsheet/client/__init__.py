@@ -24,6 +24,7 @@ from broadsheet.model import (
     Variant,
     Vector,
 )
+from broadsheet.model.desk import *  # noqa: F403
 from broadsheet.model.errors import (
     BroadsheetError,
     Conflict,
@@ -34,6 +35,7 @@ from broadsheet.model.errors import (
     NotFound,
     Unavailable,
 )
+from broadsheet.model.privacy import *  # noqa: F403
 
 __all__ = [
     "Article",

@@ -1,5 +1,7 @@
 """The plain records that the client, the server and storage all speak in."""
 
+from broadsheet.model.desk import *  # noqa: F403
+from broadsheet.model.privacy import *  # noqa: F403
 from broadsheet.model.records import EVENT_KINDS, Article, Event, Filter, Query, Reader, Vector
 from broadsheet.model.reports import Audit, Experiment, Reindex, Run, Settings, Status, Variant
 from broadsheet.model.results import (

@@ -6,13 +6,26 @@ from typing import Annotated
 
 import typer
 
-from broadsheet.server.cli import demo, evaluating, experiments, importing, inspecting, operating, serving
+from broadsheet.server.cli import (
+    custody,
+    demo,
+    desk,
+    evaluating,
+    experiments,
+    exporting,
+    importing,
+    inspecting,
+    keys,
+    operating,
+    serving,
+)
 from broadsheet.server.cli.common import plain
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for commands in (demo, serving, inspecting, operating, evaluating):
+for commands in (demo, serving, inspecting, operating, evaluating, desk, keys, custody):
     app.add_typer(commands.app)
 app.add_typer(importing.app, name="import")
+app.add_typer(exporting.app, name="export")
 app.add_typer(experiments.app, name="experiment")
 
 

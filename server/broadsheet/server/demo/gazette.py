@@ -18,7 +18,7 @@ _LIVE_STORIES = 5000
 class Gazette:
     """Two days of stories up to `now`. The same seed gives the same paper."""
 
-    def __init__(self, now: datetime, articles: int = 600, readers: int = 600, seed: int = 0) -> None:
+    def __init__(self, now: datetime, articles: int = 1200, readers: int = 600, seed: int = 0) -> None:
         self._now, self._chance = now, random.Random(seed)
         self.readers = [f"reader-{number}" for number in range(readers)]
         self.articles: list[Article] = []

@@ -1,0 +1,50 @@
+"""Feeds, editions and clusters."""
+
+from collections.abc import Iterable, Iterator
+from typing import cast
+
+from broadsheet.client.calls.base import Calls
+from broadsheet.model import (
+    Cluster,
+    Edition,
+    Feed,
+    Filter,
+    Item,
+    Placement,
+)
+
+
+class FeedCalls(Calls):
+    def feed(
+        self, reader: str, limit: int = 10, *, exclude: Iterable[str] = (), filter: Filter | None = None
+    ) -> Feed:
+        """A reader's edition, finished for them. An unknown reader gets the front page.
+
+        It leaves out what they have read or hidden and what is in `exclude`, and records nothing.
+        """
+        reply = self._call("GetFeed", self._read, reader=reader, limit=limit, exclude=exclude, filter=filter)
+        return cast(Feed, reply["feed"])
+
+    def rank(self, reader: str, articles: Iterable[str]) -> list[Item]:
+        """Your own candidates, best first for a reader, without any that may not be served."""
+        return list(self._call("RankArticles", self._read, reader=reader, articles=articles)["items"])
+
+    def placement(self, reader: str) -> Placement:
+        """A reader's present cluster and memberships."""
+        return cast(Placement, self._call("GetPlacement", self._read, reader=reader)["placement"])
+
+    def edition(self, cluster: int | None = None, *, limit: int | None = None) -> Edition:
+        """One cluster's edition, or with no cluster the front page. Raises `NotFound`."""
+        return cast(Edition, self._call("GetEdition", self._read, cluster=cluster, limit=limit)["edition"])
+
+    def editions(self, *, limit: int | None = None) -> list[Edition]:
+        """One edition for each cluster, each cut to `limit` items; none before the first run."""
+        return list(self._pages("ListEditions", self._read, "editions", limit=limit))
+
+    def clusters(self) -> list[Cluster]:
+        """The clusters being served, by id."""
+        return list(self._pages("ListClusters", self._read, "clusters"))
+
+    def cluster_readers(self, cluster: int) -> Iterator[str]:
+        """The ids of a cluster's readers, say for a newsletter, fetched a page at a time."""
+        return self._pages("ListClusterReaders", self._write, "readers", cluster=cluster)

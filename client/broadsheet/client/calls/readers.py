@@ -1,0 +1,32 @@
+"""Storing readers and their events."""
+
+from collections.abc import Iterable, Iterator
+from typing import cast
+
+from broadsheet.client.calls.base import Calls
+from broadsheet.model import (
+    Event,
+    Reader,
+)
+
+
+class ReaderCalls(Calls):
+    def put_readers(self, readers: Iterable[Reader]) -> int:
+        """Adds readers, or replaces their interests, metadata and given vector. Their events stay."""
+        return int(self._call("PutReaders", self._write, readers=readers)["count"])
+
+    def get_reader(self, id: str, *, with_vector: bool = False) -> Reader:
+        """One reader; the vector is their present one, given or derived. Raises `NotFound`."""
+        return cast(Reader, self._call("GetReader", self._read, id=id, with_vector=with_vector)["reader"])
+
+    def list_readers(self, *, with_vectors: bool = False) -> Iterator[Reader]:
+        """Every reader, by id, fetched a page at a time."""
+        return self._pages("ListReaders", self._read, "readers", with_vectors=with_vectors)
+
+    def delete_readers(self, ids: Iterable[str]) -> int:
+        """Removes readers with their events and vectors, and counts those that existed."""
+        return int(self._call("DeleteReaders", self._write, ids=ids)["count"])
+
+    def record(self, events: Iterable[Event]) -> int:
+        """Stores events, and counts the new ones. Sending the same events again changes nothing."""
+        return int(self._call("RecordEvents", self._write, events=events)["count"])

@@ -1,0 +1,3 @@
+"""Editors' rules and explanations."""
+
+__all__: list[str] = []

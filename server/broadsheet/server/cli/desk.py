@@ -1,0 +1,5 @@
+"""Commands for editors."""
+
+import typer
+
+app = typer.Typer()

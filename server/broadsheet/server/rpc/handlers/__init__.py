@@ -1,0 +1,15 @@
+"""One method for each RPC: it takes the request's fields, and gives the reply's."""
+
+from broadsheet.server.rpc.handlers.admin import AdminService
+from broadsheet.server.rpc.handlers.articles import ArticleService
+from broadsheet.server.rpc.handlers.desk import DeskService
+from broadsheet.server.rpc.handlers.feeds import FeedService
+from broadsheet.server.rpc.handlers.privacy import PrivacyService
+from broadsheet.server.rpc.handlers.readers import ReaderService
+from broadsheet.server.rpc.handlers.search import SearchService
+
+
+class Handlers(
+    ArticleService, ReaderService, SearchService, FeedService, AdminService, DeskService, PrivacyService
+):
+    """Its methods are found by their RPCs' names."""

@@ -1,0 +1,20 @@
+"""What the services' handlers share."""
+
+from operator import attrgetter
+from typing import Any, TypeAlias
+
+from broadsheet.server.newsroom.newsroom import Newsroom
+
+Reply: TypeAlias = dict[str, Any]
+
+USUAL_LENGTH = 10
+id_of = attrgetter("id")
+
+
+def given_or(value: int | None, usual: int) -> int:
+    return usual if value is None else value
+
+
+class Service:
+    def __init__(self, newsroom: Newsroom, scheduler: str | None = None) -> None:
+        self._room, self._scheduler = newsroom, scheduler

@@ -1,0 +1,20 @@
+"""The RPCs of SearchService."""
+
+from collections.abc import Sequence
+
+from broadsheet.model import Filter, Query
+from broadsheet.server.rpc.handlers.base import USUAL_LENGTH, Reply, Service, given_or
+
+
+class SearchService(Service):
+    def search_articles(
+        self, queries: Sequence[Query], k: int | None, offset: int, filter: Filter | None, alpha: float | None
+    ) -> Reply:
+        found = self._room.search.articles(queries, given_or(k, USUAL_LENGTH), offset, filter, alpha)
+        return {"results": [{"hits": hits} for hits in found]}
+
+    def search_readers(
+        self, queries: Sequence[Query], k: int | None, offset: int, filter: Filter | None, alpha: float | None
+    ) -> Reply:
+        found = self._room.search.readers(queries, given_or(k, USUAL_LENGTH), offset, filter, alpha)
+        return {"results": [{"hits": hits} for hits in found]}

@@ -1,0 +1,8 @@
+"""Tables for desk."""
+
+revision = "3"
+down_revision = "2"
+
+
+def upgrade() -> None:
+    pass
