@@ -33,6 +33,8 @@ from broadsheet.model.errors import (
     InvalidArgument,
     LimitExceeded,
     NotFound,
+    PermissionDenied,
+    Unauthenticated,
     Unavailable,
 )
 from broadsheet.model.privacy import *  # noqa: F403
@@ -57,6 +59,7 @@ __all__ = [
     "LimitExceeded",
     "Membership",
     "NotFound",
+    "PermissionDenied",
     "Placement",
     "Query",
     "Reader",
@@ -65,6 +68,7 @@ __all__ = [
     "Settings",
     "Status",
     "Summary",
+    "Unauthenticated",
     "Unavailable",
     "Variant",
     "Vector",

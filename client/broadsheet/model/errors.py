@@ -21,6 +21,18 @@ class NotFound(BroadsheetError, LookupError):
     code = "NOT_FOUND"
 
 
+class Unauthenticated(BroadsheetError):
+    """The server needs an API key, and was given none that is in use."""
+
+    code = "UNAUTHENTICATED"
+
+
+class PermissionDenied(BroadsheetError):
+    """The key's role does not allow this call."""
+
+    code = "PERMISSION_DENIED"
+
+
 class FailedPrecondition(BroadsheetError):
     """The request is well formed, but the stored data does not allow it yet."""
 
@@ -34,13 +46,13 @@ class Conflict(BroadsheetError):
 
 
 class LimitExceeded(BroadsheetError):
-    """The request or its reply is larger than the service allows."""
+    """The request is larger than the service allows, or the key is over its rate."""
 
     code = "RESOURCE_EXHAUSTED"
 
 
 class Unavailable(BroadsheetError):
-    """The server or its database cannot be reached. Every call is safe to retry."""
+    """The server or its database cannot be reached, or is overloaded. Every call is safe to retry."""
 
     code = "UNAVAILABLE"
 

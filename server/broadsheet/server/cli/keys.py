@@ -1,5 +1,70 @@
 """Commands for API keys."""
 
+from typing import Annotated, Any, Literal
+
 import typer
 
+from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, opened, say, show, table
+from broadsheet.server.cli.reports import Lines
+from broadsheet.server.newsroom import limits
+
 app = typer.Typer()
+commands = typer.Typer(help="Make and revoke API keys. Running servers follow.", no_args_is_help=True)
+app.add_typer(commands, name="keys")
+
+Name = Annotated[str, typer.Argument(help="Says who holds the key, such as website.")]
+
+
+@commands.command()
+def create(
+    name: Name,
+    role: Annotated[
+        Literal["read", "write", "admin"], typer.Option(help="Each may do all that those before it may.")
+    ] = "read",
+    rate: Annotated[float, typer.Option(help="Calls a second, in each server process.")] = limits.KEY_RATE,
+    db: Db = DEFAULT_DB,
+    as_json: Json = False,
+) -> None:
+    """Make a key and print it, this once. From the first key on, every call needs one."""
+    from broadsheet.model.records import now
+    from broadsheet.server.newsroom import keys
+
+    with opened(db) as database:
+        secret = keys.create(database, name, role, now(), rate)
+    show({"name": name, "role": role, "rate": rate, "key": secret}, as_json, lambda _: [secret])
+
+
+@commands.command()
+def revoke(name: Name, db: Db = DEFAULT_DB) -> None:
+    """Stop a key from working. Revoking the last one leaves the site closed."""
+    from broadsheet.model.records import now
+    from broadsheet.server.newsroom import keys
+
+    with opened(db) as database:
+        keys.revoke(database, name, now())
+    say(f"Revoked {name}.")
+
+
+@commands.command()
+def clear(db: Db = DEFAULT_DB) -> None:
+    """Forget every key, so that servers on loopback let everybody in again."""
+    from broadsheet.server.newsroom import keys
+
+    with opened(db) as database:
+        keys.clear(database)
+    say("The site has no keys now.")
+
+
+def _render(keys: list[dict[str, Any]]) -> Lines:
+    rows = [(key | {"rate": f"{key['rate']:,g}"}).values() for key in keys]
+    headings = ("Name", "Role", "Calls/s", "Made", "Revoked")
+    yield table(headings, map(list, rows)) if keys else "No keys, so servers on loopback let everybody in."
+
+
+@commands.command("list")
+def list_keys(db: Db = DEFAULT_DB, as_json: Json = False) -> None:
+    """Show the keys, without their secrets."""
+    from broadsheet.server.newsroom import keys
+
+    with opened(db) as database:
+        show([key._asdict() for key in keys.listed(database)], as_json, _render)

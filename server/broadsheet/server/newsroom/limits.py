@@ -19,3 +19,4 @@ FILTER_TEXT = 1024  # longer metadata values are stored, but cannot be filtered 
 CLUSTERS = 1024
 AUDIT_QUERIES = 10_000
 VARIANTS = 20
+KEY_RATE = 100_000  # calls a second, for a key that is given no rate

@@ -1,0 +1,18 @@
+"""The role that each RPC needs."""
+
+from broadsheet.server.newsroom.keys import Role
+
+_NEEDS: dict[Role, str] = {
+    "read": """
+        GetArticle ListArticles GetReader ListReaders SearchArticles SearchReaders
+        GetFeed BatchGetFeeds RankArticles GetPlacement GetEdition ListEditions
+        ListClusters ListClusterReaders
+    """,
+    "write": "PutArticles DeleteArticles PutReaders DeleteReaders RecordEvents StreamEvents",
+}
+_ROLES = {name: role for role, names in _NEEDS.items() for name in names.split()}
+
+
+def role_for(method: str) -> Role:
+    """An RPC that is not listed needs admin, so a new one cannot be left open."""
+    return _ROLES.get(method, "admin")

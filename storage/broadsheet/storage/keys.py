@@ -1,0 +1,49 @@
+"""API keys. Only the hash of each secret is stored."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Column, Double, Table, Text, delete, select
+
+from broadsheet.storage.columns import Id, Instant
+from broadsheet.storage.schema import metadata
+from broadsheet.storage.transaction import Transaction, Write
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("digest", Id, primary_key=True),
+    Column("name", Id, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("rate", Double, nullable=False),
+    Column("created", Instant, nullable=False),
+    Column("revoked", Instant),
+)
+
+
+class Key(NamedTuple):
+    """All that is known of a key but its secret. `rate` is in calls a second, for each server process."""
+
+    name: str
+    role: str
+    rate: float
+    created: datetime
+    revoked: datetime | None = None
+
+
+_ALL = select(api_keys.c.digest, *(api_keys.c[name] for name in Key._fields)).order_by(
+    api_keys.c.name, api_keys.c.created
+)
+
+
+def put(write: Write, digest: str, key: Key) -> None:
+    write.upsert(api_keys, [{"digest": digest, **key._asdict()}])
+
+
+def by_digest(transaction: Transaction) -> dict[str, Key]:
+    """Every key, revoked or not, in the order of their names."""
+    return {digest: Key(*rest) for digest, *rest in transaction.connection.execute(_ALL)}
+
+
+def clear(write: Write) -> None:
+    write.connection.execute(delete(api_keys))
