@@ -59,9 +59,9 @@ def run_json(*arguments, **options):
     return json.loads(run(*arguments, "--json", **options).stdout)
 
 
-def eventually(check):
+def eventually(check, patience=PATIENCE):
     """The first true result of `check`."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + patience
     while not (result := check()):
         assert time.monotonic() < deadline, "it never came true"
         time.sleep(0.05)
