@@ -1,0 +1,201 @@
+"""The worker, stepped by hand on a clock that the test moves."""
+
+import gc
+import tracemalloc
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from distributed import LocalCluster
+
+from broadsheet.client import Article, Event, Reader
+from broadsheet.server.demo import Gazette
+from broadsheet.server.newsroom.newsroom import Newsroom
+from broadsheet.server.worker import runs, tastes
+from broadsheet.server.worker.schedule import Worker
+from broadsheet.storage import site as site_row
+from broadsheet.storage import spaces
+from tests.running import eventually, ids, served
+
+
+def work(worker, clock, minutes=10):
+    """Enough steps for everything that is due."""
+    for _ in range(2):
+        clock.advance(minutes=minutes / 2)
+        worker.slow_step()
+        worker.quick_step()
+
+
+def fill(news, clock, articles=300, readers=120):
+    gazette = Gazette(clock(), articles, readers)
+    news.put_articles(gazette.articles)
+    news.record(gazette.history())
+    return gazette
+
+
+def three_groups(news, size=1000):
+    noise = np.random.default_rng(0).normal(0, 0.03, (3 * size + 30, 3))
+    news.put_articles(Article(f"a{n}", vector=np.eye(3)[n % 3] + noise[n]) for n in range(30))
+    news.put_readers(Reader(f"r{n}", vector=np.eye(3)[n % 3] + noise[n + 30]) for n in range(3 * size))
+
+
+def test_it_publishes_by_itself_and_rests_when_nothing_changes(database, clock):
+    with served(database, clock) as news:
+        worker = Worker(database, clock)
+        work(worker, clock)
+        assert news.runs() == []
+        gazette = fill(news, clock)
+        work(worker, clock)
+        assert len(eventually(news.editions)) == 6
+        assert eventually(lambda: news.status().audit).passed
+        work(worker, clock)
+        made, runs_so_far = news.status().editions_made, news.runs()
+        work(worker, clock, minutes=300)
+        assert (news.status().editions_made, news.runs()) == (made, runs_so_far)
+
+        # Editions follow the news without a run.
+        news.put_articles([Article("breaking", "Dam bursts", section="science", published=clock())])
+        news.record(Event(reader, "breaking", time=clock()) for reader in gazette.readers)
+        worker.quick_step()
+        eventually(lambda: ids(news.edition(limit=1)) == ["breaking"])
+        assert news.runs() == runs_so_far
+
+
+def test_a_refit_moves_everything_together_and_keeps_cluster_ids(database, clock):
+    with served(database, clock) as news:
+        gazette = fill(news, clock)
+        news.cluster()
+        before = news.status().space, {reader: news.placement(reader).cluster for reader in gazette.readers}
+        news.put_articles(
+            Article(f"new{n}", f"Zyxxor flood warning {n}", section="weather") for n in range(300)
+        )
+        assert ids(news.search("zyxxor", k=1))[0].startswith("new")
+        work(Worker(database, clock), clock)
+        news.put_articles([Article("last", "Quorble quits")])
+        assert news.status().space > before[0]
+        kept = sum(news.placement(reader).cluster == cluster for reader, cluster in before[1].items())
+        assert kept >= 0.95 * len(gazette.readers)
+        assert ids(news.search("quorble", k=1)) == ["last"]
+    with database.read() as transaction:
+        assert spaces.unused(transaction) == []
+
+
+def test_writes_during_a_move_reach_the_new_space(sqlite, site, clock):
+    fill(site, clock)
+    late = iter(range(1000))
+
+    def write_meanwhile(stage, done, total):
+        number = next(late)
+        site.put_articles([Article(f"late{number}", f"Marker{number}x story")])
+        site.delete_articles([f"story-{number}"])
+
+    with Newsroom(sqlite, clock) as room:
+        runs.run_now(room.mirror, progress=write_meanwhile)
+    site.put_articles([Article("last", "The end")])
+    count = next(late)
+    assert site.status().space > 2 and count > 3
+    found = set(ids(site.search("story", k=1000)))
+    assert {f"late{n}" for n in range(count)} <= found and not {f"story-{n}" for n in range(count)} & found
+
+
+def test_each_group_keeps_its_id_and_edition_across_runs_and_seeds(site):
+    three_groups(site)
+
+    def picture():
+        clusters = [site.placement(f"r{n}").cluster for n in range(3)]
+        return clusters, [
+            {int(id[1:]) % 3 for id in ids(site.edition(cluster, limit=5))} for cluster in clusters
+        ]
+
+    site.cluster()
+    first = picture()
+    assert (len(site.clusters()), first[1]) == (3, [{0}, {1}, {2}])
+    site.cluster()
+    assert picture() == first
+    site.put_readers([Reader("one more", vector=[1, 0, 0])])
+    assert site.cluster(seed=9).report["moved"] == 0
+    assert picture() == first
+
+
+def test_a_fixed_number_holds_and_an_operator_can_go_back(sqlite, site, clock):
+    three_groups(site, 100)
+    first, before = site.cluster(), site.editions()
+    second = site.cluster(5)
+    assert second.clusters == 5 and second.report["changes"]
+    site.put_readers(Reader(f"new{n}", vector=[1, 1, n]) for n in range(60))
+    worker = Worker(sqlite, clock)
+    work(worker, clock)
+    assert [run.clusters for run in site.runs()] == [5, 5, 3]
+    restored = site.restore_run(first.id)
+    assert [(e.cluster, ids(e)) for e in site.editions()] == [(e.cluster, ids(e)) for e in before]
+    site.put_readers(Reader(f"newer{n}", vector=[1, n, 1]) for n in range(60))
+    work(worker, clock)
+    assert [run.id for run in site.runs() if run.serving] == [restored.id]
+
+
+def test_a_failed_run_leaves_the_last_good_one_serving(sqlite, site, clock):
+    three_groups(site, 100)
+    good, editions = site.cluster(), site.editions()
+
+    def fail(stage, done, total):
+        if stage == "editions":
+            raise MemoryError
+
+    with Newsroom(sqlite, clock) as room, pytest.raises(MemoryError):
+        runs.run_now(room.mirror, 7, progress=fail)
+    status = site.status()
+    assert (status.run.id, site.runs()[0].outcome, site.editions()) == (good.id, "failed", editions)
+    assert any("MemoryError" in warning for warning in status.warnings)
+
+
+def test_a_crawler_moves_no_centroid_and_no_edition(site, clock):
+    gazette = fill(site, clock, readers=300)
+    site.cluster(6)
+    site.cluster(6)
+    before, centroids = site.editions(limit=10), [cluster.centroid for cluster in site.clusters()]
+    site.record(Event("crawler", article.id, time=clock()) for article in gazette.articles)
+    assert site.cluster(6).report["outliers"] >= 1
+    assert site.placement("crawler").outlier
+    assert np.allclose([cluster.centroid for cluster in site.clusters()], centroids, atol=1e-3)
+    assert [ids(edition) for edition in site.editions(limit=10)] == [ids(edition) for edition in before]
+
+
+def test_dask_workers_read_their_own_shards_and_agree_with_one_machine(db, database, clock, monkeypatch):
+    monkeypatch.setattr(tastes, "SHARD", 100)
+    with served(database, clock) as news:
+        three_groups(news, 150)
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
+    with Newsroom(database, clock) as room, LocalCluster(n_workers=1, **options) as cluster:
+        shared = runs.run_now(room.mirror, 4, scheduler=cluster.scheduler_address)
+        with database.write() as write:
+            site_row.change(write, run=None, next_cluster=1)
+        alone = runs.run_now(room.mirror, 4)
+    assert shared.readers == 450
+    assert [shared.report[key] for key in ("sizes", "objective")] == [
+        alone.report[k] for k in ("sizes", "objective")
+    ]
+
+
+def test_memory_and_the_index_level_off_as_articles_come_and_expire(sqlite, site, clock):
+    site.configure(keep_expired_hours=1)
+    worker, random, used = Worker(sqlite, clock), np.random.default_rng(0), []
+    for cycle in range(200):
+        fresh = [
+            Article(
+                f"a{cycle}-{n}",
+                vector=np.eye(64)[n % 4] + random.normal(0, 0.05, 64),
+                expires=clock() + timedelta(hours=2),
+            )
+            for n in range(20)
+        ]
+        site.put_articles(fresh)
+        site.record(Event(f"r{n}", fresh[n % 20].id, time=clock()) for n in range(cycle % 5, 100, 5))
+        work(worker, clock, minutes=40)
+        if cycle == 119:
+            tracemalloc.start()
+        if cycle in (159, 199):
+            gc.collect()
+            used.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert used[1] < used[0] + 1_000_000
+    assert site.status().articles <= 120 and site.audit().size <= 80 and len(site.runs()) <= 21
