@@ -90,6 +90,11 @@ def test_headlines_find_their_articles(vectoriser):
     assert (scores.argmax(axis=1) == np.arange(len(DOCUMENTS))).mean() > 0.98
 
 
+def test_a_long_body_does_not_drown_its_headline(vectoriser):
+    article = Document("harbour reopens", ", ".join(f"word{n}" for n in range(200)))
+    assert vectoriser.transform([article])[0] @ vectoriser.queries([article.title])[0] > 0.3
+
+
 def test_new_sections_and_tags_count(vectoriser):
     first, same_section, same_tag, neither = vectoriser.transform(
         [

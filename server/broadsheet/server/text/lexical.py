@@ -29,6 +29,7 @@ _SECTION_WEIGHT = 0.5  # beside the text's 1
 
 _FUNCTION_WEIGHT = 0.2
 _LOOSE_PAIR_WEIGHT = 0.4  # most pairs of spaced words are rare by chance, not as names are
+_HEADLINE_FLOOR = 0.2  # the least squared weight of a headline, beside a long body's 1
 _NAME_BOOST = 1.5
 _SPELLING_SHARE = 0.4  # of a marked token's squared weight; the rest goes to the token without marks
 
@@ -53,7 +54,12 @@ def _sketch_weights(kind: str, terms: Terms, rarity: Floats, names: NDArray[np.b
     weights = _counts(terms)
     weights[terms.pair & ~terms.unspaced & ~names] *= _LOOSE_PAIR_WEIGHT
     weights[names] *= 1 + _NAME_BOOST * (rarity[names] ** 2 if kind == "tfidf" else 0.5)
-    return weights * rarity if kind == "tfidf" else weights
+    if kind == "tfidf":
+        weights *= rarity
+    headline, body = terms.totals(weights**2 * terms.headline), terms.totals(weights**2 * ~terms.headline)
+    lift = np.sqrt(np.maximum(_HEADLINE_FLOOR * body / np.maximum(headline, 1e-9), 1))
+    weights[terms.headline] *= lift[terms.row[terms.headline]]
+    return weights
 
 
 def _sketch(terms: Terms, weights: Floats) -> Floats:

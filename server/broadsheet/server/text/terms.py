@@ -39,6 +39,7 @@ class Terms:
     key: Keys
     bare: Keys  # the key of the same term written without marks
     count: Floats
+    headline: NDArray[np.bool_]  # in the title or a tag
     pair: NDArray[np.bool_]
     function: NDArray[np.bool_]  # a function word, or a pair that holds one
     capital: NDArray[np.bool_]  # capitalised wherever the document has it, as names are
@@ -100,6 +101,7 @@ def count_terms(documents: Sequence[Document], body_tokens: int = BODY_TOKENS) -
         key=key[starts],
         bare=bare[starts],
         count=np.add.reduceat(np.where(in_body, 1, _TITLE_COUNT), starts).astype(np.float32),
+        headline=np.minimum.reduceat(in_body, starts) == 0,
         pair=first != last,
         function=function[first] | function[last],
         capital=capital,
