@@ -16,7 +16,7 @@ from .simd import at_most, hadamard, lesser, load, lowest_bit, splat, store
 BITS = 512
 WORDS = BITS // 64
 CHUNK = 256  # rows hashed at a time, so that what is made on the way stays in cache
-CELL = 3.5  # the width of a cell, in distances between neighbours
+CELL = 10  # the width of a cell, in distances between neighbours
 DITHER = 0.25  # how far walls stray from the centre, in the same unit
 
 

@@ -80,7 +80,7 @@ class Hashed:
         if unserved:
             spans[unserved] = 0
         best = vacancies(len(codes), k)
-        work.cost += self.points.rank(queries, found, spans, best, k, approximate=True) * self.points.row_cost
+        work.cost += self.points.rank(queries, found, spans, best, k, exact=False) * self.points.row_cost
         if unserved and probe:
             best[unserved] = self.nearest(subset, vectors[unserved], k, work, probe=False)
         elif unserved:

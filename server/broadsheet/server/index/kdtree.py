@@ -79,7 +79,7 @@ class KDTree(Index):
         if self.metric.on_sets:
             dense = vectors.toarray() if sparse.issparse(vectors) else vectors
             return np.ascontiguousarray(dense != 0, np.float64)
-        coordinates: Doubles = self.points.normalise(vectors)
+        coordinates: Doubles = self.points.widen(vectors)
         if self.metric.weights is not None:
             coordinates *= self.points.scales
         return coordinates
@@ -132,41 +132,56 @@ def _select(values: Doubles, order: Ints, low: int, high: int, rank: int) -> Non
             high = edge
 
 
+@step
+def _widest(points: Doubles, rows: Ints, otherwise: int, box: Doubles) -> int:
+    """The feature that varies most in a sample of `rows`."""
+    for j in range(points.shape[1]):
+        box[0, j] = box[1, j] = 0
+    sample, origin = rows[:: min(len(rows) // 24, len(rows) // 256 + 16) + 1], points[rows[0]]
+    for row in sample:
+        for j in range(points.shape[1]):
+            offset = points[row, j] - origin[j]
+            box[0, j] += offset
+            box[1, j] += offset * offset
+    axis, widest = otherwise, 0.0
+    for j in range(points.shape[1]):
+        spread = box[1, j] - box[0, j] * box[0, j] / len(sample)
+        if spread > widest:
+            axis, widest = j, spread
+    return axis
+
+
 @kernel
 def _split(
     points: Doubles, order: Ints, leaf_size: int, axes: Ints, edges: Doubles, values: Doubles, box: Doubles
 ) -> None:
-    """Fill in the nodes, and put `order` in leaf order. Leaves are full from the left."""
-    span, first = len(axes) * leaf_size, 1
+    """Fill in the nodes, and put `order` in leaf order. Leaves are full from the left.
+
+    It goes depth first, so that a subtree's points stay in cache while all of it is built.
+    """
+    node, first, span = 1, 1, len(axes) * leaf_size  # `first` is the leftmost node of this level
     while first < len(axes):
-        for node in range(first, 2 * first):
-            low = (node - first) * span
-            middle, high = low + span // 2, min(low + span, len(order))
-            if middle >= high:  # no right child
-                edges[node, 0] = edges[node, 1] = np.inf
-                continue
-            for j in range(points.shape[1]):
-                box[0, j] = box[1, j] = 0
-            sampled = 0
-            for i in range(low, high, (high - low) // 128 + 1):
-                sampled += 1
-                for j in range(points.shape[1]):
-                    offset = points[order[i], j] - points[order[low], j]
-                    box[0, j] += offset
-                    box[1, j] += offset * offset
-            axis, widest = node % points.shape[1], 0.0
-            for j in range(points.shape[1]):
-                spread = box[1, j] - box[0, j] * box[0, j] / sampled
-                if spread > widest:
-                    axis, widest = j, spread
-            for i in range(low, high):
-                values[i] = points[order[i], axis]
+        low = (node - first) * span
+        middle, high = low + span // 2, min(low + span, len(order))
+        if middle < high:
+            axis = axes[node] = _widest(points, order[low:high], node % points.shape[1], box)
+            for i in range(np.uint64(low), np.uint64(high)):
+                values[i] = points[np.uint32(order[i]), np.uint64(axis)]
             _select(values, order, low, high, middle)
             left = values[low]
-            for i in range(low, middle):
+            for i in range(np.uint64(low), np.uint64(middle)):
                 left = max(left, values[i])
-            axes[node], edges[node, 0], edges[node, 1] = axis, left, values[middle]
-        span, first = span // 2, first * 2
+            edges[node, 0], edges[node, 1] = left, values[middle]
+        else:  # no right child
+            edges[node, 0] = edges[node, 1] = np.inf
+        if 2 * first < len(axes):
+            node, first, span = 2 * node, 2 * first, span // 2
+            continue
+        while node & 1:
+            node, first, span = node // 2, first // 2, span * 2
+        if not node:
+            return
+        node += 1
 
 
 @kernel

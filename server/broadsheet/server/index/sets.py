@@ -37,16 +37,13 @@ class SetPoints:
         self.vectors, self.metric = members(vectors), metric
         self.size, self.dimension = self.vectors.shape
         self.sets = self.queries(self.vectors)
+        # About the nanoseconds to consider one row out of order.
+        self.row_cost = 30 + len(self.sets.words) / max(self.size, 1)
 
     @property
     def nbytes(self) -> int:
         matrix = self.vectors
         return sum(array.nbytes for array in (*self.sets, matrix.data, matrix.indices, matrix.indptr))
-
-    @property
-    def row_cost(self) -> float:
-        """About how many nanoseconds it takes to consider one row out of order."""
-        return 15 + len(self.sets.words) / max(self.size, 1)
 
     def queries(self, vectors: Any) -> Sets:
         matrix = members(vectors)
@@ -56,9 +53,7 @@ class SetPoints:
         _gather(ends, columns, starts, places, words)
         return Sets(starts, places[: starts[-1]].copy(), words[: starts[-1]].copy(), np.diff(ends))
 
-    def rank(
-        self, queries: Sets, rows: Ints, spans: Longs, best: Longs, k: int, approximate: bool = False
-    ) -> int:
+    def rank(self, queries: Sets, rows: Ints, spans: Longs, best: Longs, k: int, exact: bool) -> int:
         """Offer query i the rows `rows[spans[i, 0]:spans[i, 1]]`, into `best[i]`. Returns their number."""
         bitmap = np.zeros(self.dimension // 64 + 1, np.uint64)
         _rank(self.sets, queries, self.metric.name == "jaccard", rows, spans, best, k, bitmap)
@@ -67,7 +62,7 @@ class SetPoints:
     def scan(self, queries: Sets, rows: Ints, k: int) -> Longs:
         """The keys of the k nearest of `rows`, for each query."""
         best = vacancies(len(queries.sizes), k)
-        self.rank(queries, rows, np.array([(0, len(rows))] * len(best)), best, k)
+        self.rank(queries, rows, np.array([(0, len(rows))] * len(best)), best, k, exact=True)
         return best
 
 

@@ -20,9 +20,9 @@ UNMET = BITS + 1  # stands for h until k codes have been met
 
 # Nanoseconds, roughly. Only their ratios matter: they decide between the two ways, without a clock.
 SCAN_COST = 0.6  # one code of a scan
-PROBE_COST = 15.0  # looking up a bin
-ENTRY_COST = 1.0  # one row listed in it
-FETCH_COST = 4.0  # that row's code, if it is new
+PROBE_COST = 40.0  # looking up a bin
+ENTRY_COST = 2.5  # one row listed in it
+FETCH_COST = 9.0  # that row's code, if it is new
 
 
 class Tables(NamedTuple):
@@ -182,7 +182,9 @@ def probe_bins(
                     bins[i * tables + table, 0], bins[i * tables + table, 1] = table, key
                     prefetch(starts, table * starts.shape[1] + key)
             for i in range(more * tables):
-                prefetch(rows, bins[i, 0] * rows.shape[1] + starts[bins[i, 0], bins[i, 1]])
+                table, key = bins[i, 0], bins[i, 1]
+                for j in range(starts[table, key], min(starts[table, key + 1], starts[table, key] + 64), 16):
+                    prefetch(rows, table * rows.shape[1] + j)
             fresh = end
             for i in range(more * tables):
                 table, key = bins[i, 0], bins[i, 1]
@@ -200,8 +202,9 @@ def probe_bins(
             for i in range(fresh, min(fresh + 32, end)):
                 prefetch(codes, found[i] * WORDS)
             for i in range(fresh, end):
-                prefetch(codes, found[min(i + 32, end - 1)] * WORDS)
-                apart[i] = differing = total(popcount(load(codes, found[i] * WORDS) ^ query))
+                prefetch(codes, found[np.uint64(min(i + 32, end - 1))] * WORDS)
+                differing = total(popcount(load(codes, found[np.uint64(i)] * WORDS) ^ query))
+                apart[np.uint64(i)] = differing
                 if differing < least[k - 1]:
                     keep(least, differing)
             done += more

@@ -1,0 +1,236 @@
+"""The kernels of dense search: they bound distances on a grid of bytes, and measure the rest in full."""
+
+import numpy as np
+
+from .best import ROW_BITS, ROW_MASK, VACANT, ceiling, keep, pack
+from .jit import Bytes, Doubles, Floats, Ints, Longs, Singles, kernel, step
+from .metrics import COSINE_FLOOR
+from .simd import (
+    at_most,
+    dot4,
+    lesser,
+    load,
+    lowest_bit,
+    magnitude,
+    prefetch,
+    splat,
+    splat4,
+    square,
+    store,
+    totals,
+)
+
+TOP_LEVEL = 127
+TILE = 32  # queries that a sweep takes at once
+FAR = 2**31 - 1
+LIKELY_ERROR = 1.25  # levels: three standard deviations of the gap between two rounded numbers
+
+
+@step
+def _inverse_length(vectors: Floats, row: int) -> float:
+    length = 0.0
+    for j in range(vectors.shape[1]):
+        length += np.float64(vectors[row, j]) * np.float64(vectors[row, j])
+    return 1 / np.sqrt(length)  # type: ignore[no-any-return]
+
+
+@kernel
+def normalise(vectors: Doubles) -> None:
+    for row in range(len(vectors)):
+        factor = _inverse_length(vectors, row)
+        for j in range(vectors.shape[1]):
+            vectors[row, j] *= factor
+
+
+@kernel
+def place(
+    vectors: Floats, unit: bool, squared: bool, origin: Doubles, gains: Doubles, places: Singles, cells: Bytes,
+    slack: Doubles,
+) -> None:  # fmt: skip
+    """Put `vectors` on the grid. If `places` has one row, it serves as scratch for all of them."""
+    for row in range(len(vectors)):
+        factor = _inverse_length(vectors, row) if unit else 1.0
+        spot = places[min(row, len(places) - 1)]
+        for j in range(len(spot)):
+            spot[j] = min(max((vectors[row, j] * factor - origin[j]) * gains[j], -1e15), 1e15)
+        if not len(cells):
+            continue
+        cell, moved = cells[row], np.float32(0)
+        for j in range(len(spot)):
+            clipped = min(max(spot[j], np.float32(0)), np.float32(TOP_LEVEL))
+            level = np.int32(clipped + np.float32(0.5))
+            cell[j] = level
+            error = abs(clipped - np.float32(level))
+            moved += error * error if squared else error
+        slack[row] = (np.sqrt(moved) if squared else moved) * 1.001 + 1e-5 * len(
+            spot
+        )  # and float32's own error
+
+
+@step
+def _measure(vectors: Floats, row: int, query: Doubles, scales: Doubles, unit: bool, squared: bool) -> int:
+    """The key of one row, from its reduced distance in full."""
+    factor = _inverse_length(vectors, row) if unit else 1.0
+    reduced = 0.0
+    for j in range(len(query)):
+        gap = (vectors[row, j] * factor - query[j]) * scales[j]
+        reduced += gap * gap if squared else abs(gap)
+    return pack(reduced + (COSINE_FLOOR if unit else 0.0), row)
+
+
+@step
+def _limit(key: int, pitch: float, slack: float, squared: bool, exact: bool, dimension: int) -> int:
+    """The largest reduced distance on the grid at which a row could still beat `key`."""
+    levels = (np.sqrt(ceiling(key)) if squared else ceiling(key)) / pitch
+    limit = levels + slack
+    if not exact:  # rounding errors point every way, so most of them lie across the gap and not along it
+        along = LIKELY_ERROR if squared else LIKELY_ERROR * np.sqrt(dimension)
+        limit = min(limit, (np.sqrt(levels * levels + slack * slack / 2) if squared else levels) + along)
+    return int(min(limit * limit if squared else limit, FAR))
+
+
+@step
+def _fetch(vectors: Floats, row: int) -> None:
+    for j in range(0, vectors.shape[1], 16):
+        prefetch(vectors, row * vectors.shape[1] + j)
+
+
+@step
+def _clamped(rows: Ints, i: int) -> int:
+    """`rows[i]`, or the last row past the end. An unsigned index spares numba's check for negative ones."""
+    return rows[np.uint64(min(i, len(rows) - 1))]  # type: ignore[no-any-return]
+
+
+@kernel
+def rank(
+    vectors: Floats, scales: Doubles, unit: bool, squared: bool, cells: Bytes, caps: Bytes, pitch: float,
+    row_slack: float, exact: bool, queries: Doubles, query_cells: Bytes, query_slack: Doubles, rows: Ints,
+    spans: Longs, best: Longs, k: int, gaps: Ints, likely: Longs,
+) -> int:  # fmt: skip
+    """One query at a time: find every row's gap on the grid, and then measure the rows that are near."""
+    width, zero = cells.shape[1], splat(np.int32(0))
+    sums, offered = square(zero), 0
+    for q in range(len(queries)):
+        mine, cell, answers = rows[spans[q, 0] : spans[q, 1]], query_cells[q], best[q]
+        last = len(mine) - 1
+        offered += len(mine)
+        for i in range(len(likely)):
+            likely[i] = VACANT
+        limit = FAR
+        for start in range(0, len(mine), 16):
+            for i in range(0, 16, 2):
+                a, b = _clamped(mine, start + i) * width, _clamped(mine, start + i + 1) * width
+                next_a, next_b = (
+                    _clamped(mine, start + i + 16) * width,
+                    _clamped(mine, start + i + 17) * width,
+                )
+                sum_a = sum_b = zero
+                for j in range(0, width, 64):
+                    prefetch(cells, next_a + j)
+                    prefetch(cells, next_b + j)
+                    part, cap = load(cell, j), load(caps, j)
+                    gap_a, gap_b = magnitude(load(cells, a + j) - part), magnitude(load(cells, b + j) - part)
+                    sum_a, sum_b = (
+                        dot4(sum_a, gap_a, lesser(gap_a, cap)),
+                        dot4(sum_b, gap_b, lesser(gap_b, cap)),
+                    )
+                store(sums, 16 * i, sum_a)
+                store(sums, 16 * i + 16, sum_b)
+            block = totals(sums, 0)
+            store(gaps, start, block)
+            hits = at_most(block, splat(np.int32(limit)))
+            while hits:
+                i = start + lowest_bit(hits)
+                hits &= hits - 1
+                if i <= last:
+                    keep(likely, np.int64(gaps[i]) << ROW_BITS | i)
+                    limit = min(likely[k - 1] >> ROW_BITS, FAR) - 1
+
+        # Measuring the likeliest rows first leaves a limit that rules out nearly all of the others.
+        found = min(k, len(mine))
+        for i in range(found):
+            _fetch(vectors, mine[likely[i] & ROW_MASK])
+        for i in range(found):
+            at = likely[i] & ROW_MASK
+            keep(answers, _measure(vectors, mine[at], queries[q], scales, unit, squared))
+            gaps[at] = -1
+        limit = _limit(answers[k - 1], pitch, row_slack + query_slack[q], squared, exact, width)
+        found = 0
+        for start in range(0, len(mine), 16):  # the rows still in doubt take the place of the gaps
+            hits = at_most(load(gaps, start), splat(np.int32(limit)))
+            while hits:
+                i = start + lowest_bit(hits)
+                hits &= hits - 1
+                if i <= last and gaps[i] >= 0:
+                    gaps[found] = mine[i]
+                    found += 1
+        for i in range(-4, found):
+            if i + 4 < found:
+                _fetch(vectors, gaps[i + 4])
+            if i >= 0:
+                key = _measure(vectors, gaps[i], queries[q], scales, unit, squared)
+                if key < answers[k - 1]:
+                    keep(answers, key)
+    return offered
+
+
+@kernel
+def sweep(
+    vectors: Floats, scales: Doubles, unit: bool, cells: Bytes, caps: Bytes, pitch: float, queries: Doubles,
+    tiles: Bytes, query_lengths: Ints, slack: Doubles, limits: Ints, rows: Ints, best: Longs, k: int,
+    lengths: Ints, gaps: Ints,
+) -> None:  # fmt: skip
+    """A matrix product on the grid, four rows by one tile of queries at a time, in cache-sized blocks.
+
+    A tile holds its queries side by side, four features of each and then the next four, so that every
+    lane belongs to one query. `limits` are on |row|² - 2 row·query.
+    """
+    width, zero = cells.shape[1], splat(np.int32(0))
+    sums = square(zero)
+    for first in range(0, len(rows), len(lengths)):
+        block = rows[first : first + len(lengths)]
+        for start in range(0, len(block), 16):
+            for i in range(16):
+                lanes = zero
+                for j in range(0, width, 64):
+                    cell = lesser(load(cells, _clamped(block, start + i) * width + j), load(caps, j))
+                    lanes = dot4(lanes, cell, cell)
+                store(sums, 16 * i, lanes)
+            store(lengths, start, totals(sums, 0))
+
+        for t in range(len(tiles)):
+            tile = tiles[t]
+            for i in range(0, len(block), 4):
+                a, b = block[i] * width, _clamped(block, i + 1) * width
+                c, d = _clamped(block, i + 2) * width, _clamped(block, i + 3) * width
+                a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = zero
+                for j in range(0, width, 4):
+                    left, right = load(tile, TILE * j), load(tile, TILE * j + 64)
+                    four = splat4(cells, a + j)
+                    a0, a1 = dot4(a0, four, left), dot4(a1, four, right)
+                    four = splat4(cells, b + j)
+                    b0, b1 = dot4(b0, four, left), dot4(b1, four, right)
+                    four = splat4(cells, c + j)
+                    c0, c1 = dot4(c0, four, left), dot4(c1, four, right)
+                    four = splat4(cells, d + j)
+                    d0, d1 = dot4(d0, four, left), dot4(d1, four, right)
+                dots = (a0, a1, b0, b1, c0, c1, d0, d1)
+                hits = 0
+                for j in range(8):
+                    gap = splat(lengths[i + j // 2]) - dots[j] - dots[j]
+                    store(gaps, 16 * j, gap)
+                    hits |= at_most(gap, load(limits, TILE * t + 16 * (j & 1)))
+                if not hits:
+                    continue
+                for j in range(2 * min(4, len(block) - i)):
+                    base = TILE * t + 16 * (j & 1)
+                    hits = at_most(load(gaps, 16 * j), load(limits, base))
+                    while hits:
+                        q = base + lowest_bit(hits)
+                        hits &= hits - 1
+                        key = _measure(vectors, block[i + j // 2], queries[q], scales, unit, True)
+                        if key < best[q, k - 1]:
+                            keep(best[q], key)
+                            limits[q] = (
+                                _limit(best[q, k - 1], pitch, slack[q], True, True, width) - query_lengths[q]
+                            )
