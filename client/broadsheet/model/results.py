@@ -51,6 +51,7 @@ class Feed:
     `source` says what it was built on: "edition", or one of the fallbacks "similar" (to the reader's own
     vector), "interests", "front_page" and "newest". `exhausted` is true when the page is short because
     nothing eligible is left. `variant` is the reader's arm of the running experiment, if there is one.
+    Pass `next_page_token` as `page_token` for the next page; it is empty on the last.
     """
 
     items: list[Item]
@@ -58,6 +59,7 @@ class Feed:
     cluster: int | None = None
     exhausted: bool = False
     variant: str = ""
+    next_page_token: str = ""
 
 
 @dataclass(slots=True)

@@ -22,13 +22,46 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from broadsheet.v1 import articles_pb2 as broadsheet_dot_v1_dot_articles__pb2
+from broadsheet.v1 import feeds_pb2 as broadsheet_dot_v1_dot_feeds__pb2
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62roadsheet/v1/desk.proto\x12\rbroadsheet.v1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62roadsheet/v1/desk.proto\x12\rbroadsheet.v1\x1a\x1c\x62roadsheet/v1/articles.proto\x1a\x19\x62roadsheet/v1/feeds.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe0\x02\n\x04Rule\x12\x0e\n\x06\x61\x63tion\x18\x01 \x01(\t\x12\x0f\n\x07\x61rticle\x18\x02 \x01(\t\x12\x0f\n\x07section\x18\x03 \x01(\t\x12\x0b\n\x03tag\x18\x04 \x01(\t\x12\x11\n\x04slot\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x15\n\x08strength\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x12\n\x05share\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12\x10\n\x08\x63lusters\x18\x08 \x03(\x03\x12)\n\x05start\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\'\n\x03\x65nd\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04note\x18\x0b \x01(\t\x12\x0e\n\x06\x61uthor\x18\x0c \x01(\t\x12\n\n\x02id\x18\r \x01(\t\x12+\n\x07\x63reated\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x07\n\x05_slotB\x0b\n\t_strengthB\x08\n\x06_share\"(\n\tScorePart\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\"\xc4\x02\n\x0b\x45xplanation\x12\'\n\x07\x61rticle\x18\x01 \x01(\x0b\x32\x16.broadsheet.v1.Summary\x12\x0f\n\x07verdict\x18\x02 \x01(\t\x12\x14\n\x07\x63luster\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\r\n\x05label\x18\x04 \x01(\t\x12\x0e\n\x06source\x18\x05 \x01(\t\x12\x0e\n\x06reason\x18\x06 \x01(\t\x12\x12\n\x05place\x18\x07 \x01(\x05H\x01\x88\x01\x01\x12\x13\n\x06ranked\x18\x08 \x01(\x05H\x02\x88\x01\x01\x12\x10\n\x08left_out\x18\t \x01(\t\x12\r\n\x05score\x18\n \x01(\x01\x12\'\n\x05parts\x18\x0b \x03(\x0b\x32\x18.broadsheet.v1.ScorePart\x12\"\n\x05rules\x18\x0c \x03(\x0b\x32\x13.broadsheet.v1.RuleB\n\n\x08_clusterB\x08\n\x06_placeB\t\n\x07_ranked\"\x94\x01\n\x07Preview\x12#\n\x06\x62\x65\x66ore\x18\x01 \x03(\x0b\x32\x13.broadsheet.v1.Item\x12\"\n\x05\x61\x66ter\x18\x02 \x03(\x0b\x32\x13.broadsheet.v1.Item\x12\x0f\n\x07matched\x18\x03 \x01(\x03\x12\x14\n\x07\x63luster\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\r\n\x05label\x18\x05 \x01(\tB\n\n\x08_cluster\"3\n\x0ePutRuleRequest\x12!\n\x04rule\x18\x01 \x01(\x0b\x32\x13.broadsheet.v1.Rule\"4\n\x0fPutRuleResponse\x12!\n\x04rule\x18\x01 \x01(\x0b\x32\x13.broadsheet.v1.Rule\"\x1f\n\x11\x44\x65leteRuleRequest\x12\n\n\x02id\x18\x01 \x01(\t\"%\n\x12\x44\x65leteRuleResponse\x12\x0f\n\x07\x65xisted\x18\x01 \x01(\x08\"9\n\x10ListRulesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"P\n\x11ListRulesResponse\x12\"\n\x05rules\x18\x01 \x03(\x0b\x32\x13.broadsheet.v1.Rule\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x86\x01\n\x12PreviewRuleRequest\x12!\n\x04rule\x18\x01 \x01(\x0b\x32\x13.broadsheet.v1.Rule\x12\x10\n\x06reader\x18\x02 \x01(\tH\x00\x12\x11\n\x07\x63luster\x18\x03 \x01(\x03H\x00\x12\x12\n\x05limit\x18\x04 \x01(\x05H\x01\x88\x01\x01\x42\n\n\x08\x61udienceB\x08\n\x06_limit\">\n\x13PreviewRuleResponse\x12\'\n\x07preview\x18\x01 \x01(\x0b\x32\x16.broadsheet.v1.Preview\"}\n\x15\x45xplainArticleRequest\x12\x0e\n\x06reader\x18\x01 \x01(\t\x12\x0f\n\x07\x61rticle\x18\x02 \x01(\t\x12\x12\n\x05limit\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12%\n\x06\x66ilter\x18\x04 \x01(\x0b\x32\x15.broadsheet.v1.FilterB\x08\n\x06_limit\"I\n\x16\x45xplainArticleResponse\x12/\n\x0b\x65xplanation\x18\x01 \x01(\x0b\x32\x1a.broadsheet.v1.Explanation2\xaf\x03\n\x0b\x44\x65skService\x12H\n\x07PutRule\x12\x1d.broadsheet.v1.PutRuleRequest\x1a\x1e.broadsheet.v1.PutRuleResponse\x12Q\n\nDeleteRule\x12 .broadsheet.v1.DeleteRuleRequest\x1a!.broadsheet.v1.DeleteRuleResponse\x12N\n\tListRules\x12\x1f.broadsheet.v1.ListRulesRequest\x1a .broadsheet.v1.ListRulesResponse\x12T\n\x0bPreviewRule\x12!.broadsheet.v1.PreviewRuleRequest\x1a\".broadsheet.v1.PreviewRuleResponse\x12]\n\x0e\x45xplainArticle\x12$.broadsheet.v1.ExplainArticleRequest\x1a%.broadsheet.v1.ExplainArticleResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'broadsheet.v1.desk_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_RULE']._serialized_start=134
+  _globals['_RULE']._serialized_end=486
+  _globals['_SCOREPART']._serialized_start=488
+  _globals['_SCOREPART']._serialized_end=528
+  _globals['_EXPLANATION']._serialized_start=531
+  _globals['_EXPLANATION']._serialized_end=855
+  _globals['_PREVIEW']._serialized_start=858
+  _globals['_PREVIEW']._serialized_end=1006
+  _globals['_PUTRULEREQUEST']._serialized_start=1008
+  _globals['_PUTRULEREQUEST']._serialized_end=1059
+  _globals['_PUTRULERESPONSE']._serialized_start=1061
+  _globals['_PUTRULERESPONSE']._serialized_end=1113
+  _globals['_DELETERULEREQUEST']._serialized_start=1115
+  _globals['_DELETERULEREQUEST']._serialized_end=1146
+  _globals['_DELETERULERESPONSE']._serialized_start=1148
+  _globals['_DELETERULERESPONSE']._serialized_end=1185
+  _globals['_LISTRULESREQUEST']._serialized_start=1187
+  _globals['_LISTRULESREQUEST']._serialized_end=1244
+  _globals['_LISTRULESRESPONSE']._serialized_start=1246
+  _globals['_LISTRULESRESPONSE']._serialized_end=1326
+  _globals['_PREVIEWRULEREQUEST']._serialized_start=1329
+  _globals['_PREVIEWRULEREQUEST']._serialized_end=1463
+  _globals['_PREVIEWRULERESPONSE']._serialized_start=1465
+  _globals['_PREVIEWRULERESPONSE']._serialized_end=1527
+  _globals['_EXPLAINARTICLEREQUEST']._serialized_start=1529
+  _globals['_EXPLAINARTICLEREQUEST']._serialized_end=1654
+  _globals['_EXPLAINARTICLERESPONSE']._serialized_start=1656
+  _globals['_EXPLAINARTICLERESPONSE']._serialized_end=1729
+  _globals['_DESKSERVICE']._serialized_start=1732
+  _globals['_DESKSERVICE']._serialized_end=2163
 # @@protoc_insertion_point(module_scope)

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from broadsheet.v1 import desk_pb2 as broadsheet_dot_v1_dot_desk__pb2
 
 GRPC_GENERATED_VERSION = '1.76.0'
 GRPC_VERSION = grpc.__version__
@@ -22,3 +23,255 @@ if _version_not_supported:
         + f' Please upgrade your grpc module to grpcio>={GRPC_GENERATED_VERSION}'
         + f' or downgrade your generated code using grpcio-tools<={GRPC_VERSION}.'
     )
+
+
+class DeskServiceStub(object):
+    """Lets editors steer what is served, and see why it was.
+    """
+
+    def __init__(self, channel):
+        """Constructor.
+
+        Args:
+            channel: A grpc.Channel.
+        """
+        self.PutRule = channel.unary_unary(
+                '/broadsheet.v1.DeskService/PutRule',
+                request_serializer=broadsheet_dot_v1_dot_desk__pb2.PutRuleRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_desk__pb2.PutRuleResponse.FromString,
+                _registered_method=True)
+        self.DeleteRule = channel.unary_unary(
+                '/broadsheet.v1.DeskService/DeleteRule',
+                request_serializer=broadsheet_dot_v1_dot_desk__pb2.DeleteRuleRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_desk__pb2.DeleteRuleResponse.FromString,
+                _registered_method=True)
+        self.ListRules = channel.unary_unary(
+                '/broadsheet.v1.DeskService/ListRules',
+                request_serializer=broadsheet_dot_v1_dot_desk__pb2.ListRulesRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_desk__pb2.ListRulesResponse.FromString,
+                _registered_method=True)
+        self.PreviewRule = channel.unary_unary(
+                '/broadsheet.v1.DeskService/PreviewRule',
+                request_serializer=broadsheet_dot_v1_dot_desk__pb2.PreviewRuleRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_desk__pb2.PreviewRuleResponse.FromString,
+                _registered_method=True)
+        self.ExplainArticle = channel.unary_unary(
+                '/broadsheet.v1.DeskService/ExplainArticle',
+                request_serializer=broadsheet_dot_v1_dot_desk__pb2.ExplainArticleRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_desk__pb2.ExplainArticleResponse.FromString,
+                _registered_method=True)
+
+
+class DeskServiceServicer(object):
+    """Lets editors steer what is served, and see why it was.
+    """
+
+    def PutRule(self, request, context):
+        """Stores a rule, or replaces the one with its id. Every server follows it within two seconds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteRule(self, request, context):
+        """Removes a rule, if it exists.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListRules(self, request, context):
+        """Lists the rules by id, with those that have ended or have yet to start.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PreviewRule(self, request, context):
+        """Shows a feed or an edition without and with a rule, as if it were in force now. It changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExplainArticle(self, request, context):
+        """Says why an article stands where it does in a reader's feed, or why it was left out.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+
+def add_DeskServiceServicer_to_server(servicer, server):
+    rpc_method_handlers = {
+            'PutRule': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutRule,
+                    request_deserializer=broadsheet_dot_v1_dot_desk__pb2.PutRuleRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_desk__pb2.PutRuleResponse.SerializeToString,
+            ),
+            'DeleteRule': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteRule,
+                    request_deserializer=broadsheet_dot_v1_dot_desk__pb2.DeleteRuleRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_desk__pb2.DeleteRuleResponse.SerializeToString,
+            ),
+            'ListRules': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListRules,
+                    request_deserializer=broadsheet_dot_v1_dot_desk__pb2.ListRulesRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_desk__pb2.ListRulesResponse.SerializeToString,
+            ),
+            'PreviewRule': grpc.unary_unary_rpc_method_handler(
+                    servicer.PreviewRule,
+                    request_deserializer=broadsheet_dot_v1_dot_desk__pb2.PreviewRuleRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_desk__pb2.PreviewRuleResponse.SerializeToString,
+            ),
+            'ExplainArticle': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExplainArticle,
+                    request_deserializer=broadsheet_dot_v1_dot_desk__pb2.ExplainArticleRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_desk__pb2.ExplainArticleResponse.SerializeToString,
+            ),
+    }
+    generic_handler = grpc.method_handlers_generic_handler(
+            'broadsheet.v1.DeskService', rpc_method_handlers)
+    server.add_generic_rpc_handlers((generic_handler,))
+    server.add_registered_method_handlers('broadsheet.v1.DeskService', rpc_method_handlers)
+
+
+ # This class is part of an EXPERIMENTAL API.
+class DeskService(object):
+    """Lets editors steer what is served, and see why it was.
+    """
+
+    @staticmethod
+    def PutRule(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.DeskService/PutRule',
+            broadsheet_dot_v1_dot_desk__pb2.PutRuleRequest.SerializeToString,
+            broadsheet_dot_v1_dot_desk__pb2.PutRuleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteRule(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.DeskService/DeleteRule',
+            broadsheet_dot_v1_dot_desk__pb2.DeleteRuleRequest.SerializeToString,
+            broadsheet_dot_v1_dot_desk__pb2.DeleteRuleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListRules(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.DeskService/ListRules',
+            broadsheet_dot_v1_dot_desk__pb2.ListRulesRequest.SerializeToString,
+            broadsheet_dot_v1_dot_desk__pb2.ListRulesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PreviewRule(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.DeskService/PreviewRule',
+            broadsheet_dot_v1_dot_desk__pb2.PreviewRuleRequest.SerializeToString,
+            broadsheet_dot_v1_dot_desk__pb2.PreviewRuleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExplainArticle(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.DeskService/ExplainArticle',
+            broadsheet_dot_v1_dot_desk__pb2.ExplainArticleRequest.SerializeToString,
+            broadsheet_dot_v1_dot_desk__pb2.ExplainArticleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

@@ -3,11 +3,18 @@
 isort:skip_file
 """
 
+from broadsheet.v1 import desk_pb2 as _desk_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
 import abc as _abc_1
 import grpc as _grpc
+import sys
 import typing as _typing
+
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
 _T = _typing.TypeVar("_T")
 
@@ -18,3 +25,82 @@ class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ig
 
 GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
+
+class DeskServiceStub:
+    """Lets editors steer what is served, and see why it was."""
+
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> DeskServiceAsyncStub: ...
+    PutRule: _grpc.UnaryUnaryMultiCallable[_desk_pb2.PutRuleRequest, _desk_pb2.PutRuleResponse]
+    """Stores a rule, or replaces the one with its id. Every server follows it within two seconds."""
+    DeleteRule: _grpc.UnaryUnaryMultiCallable[_desk_pb2.DeleteRuleRequest, _desk_pb2.DeleteRuleResponse]
+    """Removes a rule, if it exists."""
+    ListRules: _grpc.UnaryUnaryMultiCallable[_desk_pb2.ListRulesRequest, _desk_pb2.ListRulesResponse]
+    """Lists the rules by id, with those that have ended or have yet to start."""
+    PreviewRule: _grpc.UnaryUnaryMultiCallable[_desk_pb2.PreviewRuleRequest, _desk_pb2.PreviewRuleResponse]
+    """Shows a feed or an edition without and with a rule, as if it were in force now. It changes nothing."""
+    ExplainArticle: _grpc.UnaryUnaryMultiCallable[_desk_pb2.ExplainArticleRequest, _desk_pb2.ExplainArticleResponse]
+    """Says why an article stands where it does in a reader's feed, or why it was left out."""
+
+@_typing.type_check_only
+class DeskServiceAsyncStub(DeskServiceStub):
+    """Lets editors steer what is served, and see why it was."""
+
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    PutRule: _aio.UnaryUnaryMultiCallable[_desk_pb2.PutRuleRequest, _desk_pb2.PutRuleResponse]  # type: ignore[assignment]
+    """Stores a rule, or replaces the one with its id. Every server follows it within two seconds."""
+    DeleteRule: _aio.UnaryUnaryMultiCallable[_desk_pb2.DeleteRuleRequest, _desk_pb2.DeleteRuleResponse]  # type: ignore[assignment]
+    """Removes a rule, if it exists."""
+    ListRules: _aio.UnaryUnaryMultiCallable[_desk_pb2.ListRulesRequest, _desk_pb2.ListRulesResponse]  # type: ignore[assignment]
+    """Lists the rules by id, with those that have ended or have yet to start."""
+    PreviewRule: _aio.UnaryUnaryMultiCallable[_desk_pb2.PreviewRuleRequest, _desk_pb2.PreviewRuleResponse]  # type: ignore[assignment]
+    """Shows a feed or an edition without and with a rule, as if it were in force now. It changes nothing."""
+    ExplainArticle: _aio.UnaryUnaryMultiCallable[_desk_pb2.ExplainArticleRequest, _desk_pb2.ExplainArticleResponse]  # type: ignore[assignment]
+    """Says why an article stands where it does in a reader's feed, or why it was left out."""
+
+class DeskServiceServicer(metaclass=_abc_1.ABCMeta):
+    """Lets editors steer what is served, and see why it was."""
+
+    @_abc_1.abstractmethod
+    def PutRule(
+        self,
+        request: _desk_pb2.PutRuleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_desk_pb2.PutRuleResponse, _abc.Awaitable[_desk_pb2.PutRuleResponse]]:
+        """Stores a rule, or replaces the one with its id. Every server follows it within two seconds."""
+
+    @_abc_1.abstractmethod
+    def DeleteRule(
+        self,
+        request: _desk_pb2.DeleteRuleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_desk_pb2.DeleteRuleResponse, _abc.Awaitable[_desk_pb2.DeleteRuleResponse]]:
+        """Removes a rule, if it exists."""
+
+    @_abc_1.abstractmethod
+    def ListRules(
+        self,
+        request: _desk_pb2.ListRulesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_desk_pb2.ListRulesResponse, _abc.Awaitable[_desk_pb2.ListRulesResponse]]:
+        """Lists the rules by id, with those that have ended or have yet to start."""
+
+    @_abc_1.abstractmethod
+    def PreviewRule(
+        self,
+        request: _desk_pb2.PreviewRuleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_desk_pb2.PreviewRuleResponse, _abc.Awaitable[_desk_pb2.PreviewRuleResponse]]:
+        """Shows a feed or an edition without and with a rule, as if it were in force now. It changes nothing."""
+
+    @_abc_1.abstractmethod
+    def ExplainArticle(
+        self,
+        request: _desk_pb2.ExplainArticleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_desk_pb2.ExplainArticleResponse, _abc.Awaitable[_desk_pb2.ExplainArticleResponse]]:
+        """Says why an article stands where it does in a reader's feed, or why it was left out."""
+
+def add_DeskServiceServicer_to_server(servicer: DeskServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -32,7 +32,7 @@ class Item(_message.Message):
     score: _builtins.float
     """Higher is better. Scores compare within one list only."""
     reason: _builtins.str
-    """Why it is here, as a short word such as "edition", "trending" or "read_next"."""
+    """Why it is here, as a short word such as "edition", "trending", "read_next" or "pinned"."""
     @_builtins.property
     def article(self) -> _articles_pb2.Summary:
         """The article."""
@@ -63,6 +63,7 @@ class Feed(_message.Message):
     CLUSTER_FIELD_NUMBER: _builtins.int
     EXHAUSTED_FIELD_NUMBER: _builtins.int
     VARIANT_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     """What it was built on: "edition", or one of the fallbacks "similar" (to the reader's own vector),
     "interests", "front_page" and "newest".
@@ -73,6 +74,8 @@ class Feed(_message.Message):
     """True when the page is short because nothing eligible is left."""
     variant: _builtins.str
     """The reader's arm of the running experiment, if there is one."""
+    next_page_token: _builtins.str
+    """Empty on the last page."""
     @_builtins.property
     def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___Item]:
         """Best first."""
@@ -85,10 +88,11 @@ class Feed(_message.Message):
         cluster: _builtins.int | None = ...,
         exhausted: _builtins.bool = ...,
         variant: _builtins.str = ...,
+        next_page_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cluster", b"_cluster", "cluster", b"cluster"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cluster", b"_cluster", "cluster", b"cluster", "exhausted", b"exhausted", "items", b"items", "source", b"source", "variant", b"variant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cluster", b"_cluster", "cluster", b"cluster", "exhausted", b"exhausted", "items", b"items", "next_page_token", b"next_page_token", "source", b"source", "variant", b"variant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cluster: _TypeAlias = _typing.Literal["cluster"]  # noqa: Y015
     _WhichOneofArgType__cluster: _TypeAlias = _typing.Literal["_cluster", b"_cluster"]  # noqa: Y015
@@ -266,10 +270,15 @@ class GetFeedRequest(_message.Message):
     LIMIT_FIELD_NUMBER: _builtins.int
     EXCLUDE_FIELD_NUMBER: _builtins.int
     FILTER_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     reader: _builtins.str
     """Required. The reader's id."""
     limit: _builtins.int
     """The items wanted; 10 if unset."""
+    page_token: _builtins.str
+    """The next_page_token of this reader's page before; empty for the first page. Pages neither repeat nor
+    skip an article, even if the editions are refreshed between them.
+    """
     @_builtins.property
     def exclude(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Articles to leave out, such as those already on the page."""
@@ -285,10 +294,11 @@ class GetFeedRequest(_message.Message):
         limit: _builtins.int | None = ...,
         exclude: _abc.Iterable[_builtins.str] | None = ...,
         filter: _articles_pb2.Filter | None = ...,
+        page_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "filter", b"filter", "limit", b"limit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "exclude", b"exclude", "filter", b"filter", "limit", b"limit", "reader", b"reader"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "exclude", b"exclude", "filter", b"filter", "limit", b"limit", "page_token", b"page_token", "reader", b"reader"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__limit: _TypeAlias = _typing.Literal["limit"]  # noqa: Y015
     _WhichOneofArgType__limit: _TypeAlias = _typing.Literal["_limit", b"_limit"]  # noqa: Y015

@@ -16,13 +16,28 @@ from broadsheet.model import (
 
 class FeedCalls(Calls):
     def feed(
-        self, reader: str, limit: int = 10, *, exclude: Iterable[str] = (), filter: Filter | None = None
+        self,
+        reader: str,
+        limit: int = 10,
+        *,
+        exclude: Iterable[str] = (),
+        filter: Filter | None = None,
+        page_token: str = "",
     ) -> Feed:
         """A reader's edition, finished for them. An unknown reader gets the front page.
 
         It leaves out what they have read or hidden and what is in `exclude`, and records nothing.
+        With a page's `next_page_token`, it goes on from there and neither repeats nor skips an article.
         """
-        reply = self._call("GetFeed", self._read, reader=reader, limit=limit, exclude=exclude, filter=filter)
+        reply = self._call(
+            "GetFeed",
+            self._read,
+            reader=reader,
+            limit=limit,
+            exclude=exclude,
+            filter=filter,
+            page_token=page_token,
+        )
         return cast(Feed, reply["feed"])
 
     def rank(self, reader: str, articles: Iterable[str]) -> list[Item]:

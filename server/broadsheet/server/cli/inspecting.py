@@ -23,12 +23,19 @@ def status(db: Db = DEFAULT_DB, as_json: Json = False) -> None:
 def feed(
     reader: Annotated[str, typer.Argument(help="The reader's id. An unknown one gets the front page.")],
     limit: Annotated[int, typer.Option(help="How many articles.")] = 10,
+    section: Annotated[list[str] | None, typer.Option(help="Only this section. May be repeated.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="Only this tag. May be repeated.")] = None,
+    page_token: Annotated[str, typer.Option(help="Go on from an earlier page's `next_page_token`.")] = "",
     db: Db = DEFAULT_DB,
     as_json: Json = False,
 ) -> None:
     """Show the feed that a reader would get now."""
+    from broadsheet.model import Filter
+
+    wanted = Filter(sections=section or (), tags=tag or ()) if section or tag else None
     with newsroom(db) as room:
-        show(room.feeds.feed(reader, limit), as_json, lambda page: reports.feed(page, reader))
+        found = room.feeds.feed(reader, limit, filter=wanted, page_token=page_token)
+    show(found, as_json, lambda page: reports.feed(page, reader))
 
 
 @app.command()

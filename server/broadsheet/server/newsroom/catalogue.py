@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from broadsheet.model import Article, Summary
+from broadsheet.server.desk import Stories
 from broadsheet.server.newsroom.facets import Facet, Facets, metadata_facets
 from broadsheet.server.newsroom.space import Space
 from broadsheet.server.ranking import Shelf
@@ -63,6 +64,9 @@ class Catalogue:
         self.expires = np.zeros(0)
         #: The version at which each slot was last written.
         self.stamps = np.zeros(0, np.int64)
+        self._copies = Stories(self.summaries.__getitem__)
+        #: Each slot's story, which its copies share. It is replaced with the shelf.
+        self.stories = self._copies.settle(0)
         self._section_names: list[str] = []
         self._section_codes = {"": -1}
         self.shelf = self._shelf()
@@ -91,6 +95,7 @@ class Catalogue:
             changed = True
         self.version = version
         if changed:
+            self.stories = self._copies.settle(len(self.ids))
             self.shelf = self._shelf()
 
     def _delete(self, id: str, version: int) -> bool:
@@ -99,6 +104,7 @@ class Catalogue:
         self.opens[slot], self.vectors[slot], self.stamps[slot] = np.inf, 0, version
         self.terms.pop(slot, None)
         self.facets.set(slot, ())
+        self._copies.put([slot], [Summary(id)])
         return True
 
     def _put(self, batch: Sequence[Stored], version: int) -> None:
@@ -121,6 +127,8 @@ class Catalogue:
             if slot == len(self.ids):
                 self.ids.append(article.id)
                 self.slots[article.id] = slot
+        slots = [self.slots[row.article.id] for row in batch]
+        self._copies.put(slots, [self.summaries[slot] for slot in slots])
 
     def _section_code(self, name: str) -> int:
         if name not in self._section_codes:

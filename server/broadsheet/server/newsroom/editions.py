@@ -6,9 +6,12 @@ import numpy as np
 
 from broadsheet.model import Cluster, Edition
 from broadsheet.model.errors import NotFound
+from broadsheet.server import desk
 from broadsheet.server.newsroom import checks, limits
+from broadsheet.server.newsroom.facets import Mask
 from broadsheet.server.newsroom.feeds import items
 from broadsheet.server.newsroom.mirror import Mirror, View
+from broadsheet.server.ranking import Page
 from broadsheet.storage import readers
 
 FRONT_PAGE = "Front page"
@@ -62,19 +65,32 @@ class Editions:
     def _edition(self, view: View, position: int | None, limit: int | None) -> Edition:
         if limit is not None:
             checks.between("limit", limit, 1, limits.HITS)
-        allowed = view.eligibility.allowed(self._mirror.clock().timestamp()).mask
-        if view.press:
-            printed = view.press.front if position is None else view.press.editions[position]
-            kept, reasons = np.flatnonzero(allowed[printed.slots])[:limit], printed.reasons
-            listed = items(view, printed.slots[kept], printed.scores[kept], [reasons[at] for at in kept])
-        else:
-            slots = view.shelf.newest(allowed, limit or _NEWEST)
-            listed = items(view, slots, -np.arange(len(slots), dtype=np.float32), ["newest"] * len(slots))
-        if not view.clusters or position is None:
-            everybody = int(view.clusters.sizes.sum()) if view.clusters else 0
-            return Edition(None, FRONT_PAGE, everybody, listed, view.made)
+        return edition(view, position, limit, self._mirror.clock().timestamp())
+
+
+def edition(view: View, position: int | None, limit: int | None, now: float) -> Edition:
+    """The edition of the cluster at a position, or the front page, arranged under the view's rules."""
+    if view.clusters and position is not None:
         id, size = int(view.clusters.ids[position]), int(view.clusters.sizes[position])
-        return Edition(id, view.labels[position]["label"], size, listed, view.made)
+        label = view.labels[position]["label"]
+    else:
+        id, size, label = None, int(view.clusters.sizes.sum()) if view.clusters else 0, FRONT_PAGE
+    allowed, plan = view.steering.plan(id, now)
+    page = _ranked(view, position, allowed.mask, limit or _NEWEST)
+    room = min(limit or limits.HITS, len(page.slots) + len(plan.pins))
+    slots, scores, reasons, _ = desk.arrange(
+        lambda _: page, room, view.shelf, view.eligibility.stories, plan, view.steering.variety
+    )
+    return Edition(id, label, size, items(view, slots, scores, reasons), view.made)
+
+
+def _ranked(view: View, position: int | None, allowed: Mask, least: int) -> Page:
+    if not view.press:
+        slots = view.shelf.newest(allowed, max(least, _NEWEST))
+        return Page(slots, 0.0 - np.arange(len(slots)), ["newest"] * len(slots), "newest", True)
+    printed = view.press.front if position is None else view.press.editions[position]
+    kept, reasons = np.flatnonzero(allowed[printed.slots]), printed.reasons
+    return Page(printed.slots[kept], printed.scores[kept], [reasons[at] for at in kept], "edition", True)
 
 
 def position_of(view: View, cluster: int) -> int:

@@ -1,17 +1,21 @@
 """Which articles may be served at a given moment. Every path asks here."""
 
+import copy
 import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from broadsheet.model import Filter
+from broadsheet.model.desk import Rule
+from broadsheet.server.desk import in_force
 from broadsheet.server.index import Selection
 from broadsheet.server.newsroom.catalogue import Catalogue
 from broadsheet.server.newsroom.facets import Demand, Mask, demand_of
 
-_REMEMBERED = 64
+_REMEMBERED, _NAMES = 64, 1024
 
 
 class Allowed:
@@ -26,14 +30,18 @@ class Allowed:
 
 
 class _Spell:
-    """The time between one embargo's end or expiry and the next, in which the answers do not change."""
+    """The time from one embargo's, expiry's or block's edge to the next, in which no answer changes."""
 
-    def __init__(self, rules: "Eligibility", now: float) -> None:
-        edges = np.concatenate((rules.opens, rules.closes))
+    def __init__(self, of: "Eligibility", now: float) -> None:
+        times = [time.timestamp() for rule in of.blocks for time in (rule.start, rule.end) if time]
+        edges = np.concatenate((of.opens, of.closes, times))
         self.start = float(edges.max(initial=-math.inf, where=edges <= now))
         self.end = float(edges.min(initial=math.inf, where=edges > now))
-        self.everything = everything = Allowed((rules.opens <= now) & (now < rules.closes))
-        facets, born = rules.facets, rules.born
+        self.everything = everything = Allowed((of.opens <= now) & (now < of.closes))
+        for rule in of.blocks:
+            if in_force(rule, now):
+                everything.mask[of.named(rule)] = False
+        facets, born = of.facets, of.born
 
         @lru_cache(_REMEMBERED)
         def filtered(demand: Demand, since: float, until: float) -> Allowed:
@@ -45,15 +53,32 @@ class _Spell:
 
 
 class Eligibility:
-    """The rules for one shelf: not deleted, past its embargo, not expired, and not over the maximum age."""
+    """For one shelf: not deleted, past its embargo, not expired or too old, and not blocked for everybody."""
 
     def __init__(self, catalogue: Catalogue, max_age_hours: float) -> None:
         self.shelf, self.version, self.max_age_hours = catalogue.shelf, catalogue.version, max_age_hours
         self.facets, self.born = facets, born = catalogue.facets, catalogue.shelf.born
         self.opens = catalogue.opens[: len(born)].copy()
         self.closes = np.minimum(catalogue.expires[: len(born)], born + (max_age_hours * 3600 or math.inf))
+        self.stories = catalogue.stories
+        self.blocks: Sequence[Rule] = ()
         self._spell: _Spell | None = None
+        self._having = lru_cache(_NAMES)(lambda *facet: (slots := facets.slots(*facet))[slots < len(born)])
         self._matching = lru_cache(_REMEMBERED)(lambda demand: facets.mask(demand, len(born)))
+
+    def under(self, rules: Sequence[Rule]) -> "Eligibility":
+        """The same shelf, under those of the rules that block articles for everybody."""
+        other = copy.copy(self)
+        other.blocks = [rule for rule in rules if rule.action == "block" and not rule.clusters]
+        other._spell = None
+        return other
+
+    def named(self, rule: Rule) -> NDArray[np.int64]:
+        """The slots of the stored articles that a rule names, in no set order. Do not change them."""
+        if not rule.article:
+            return self._having("section", rule.section) if rule.section else self._having("tag", rule.tag)
+        slot = self.shelf.slots.get(rule.article, len(self.born))
+        return np.array([slot] if slot < len(self.born) and self.opens[slot] < math.inf else [], np.int64)
 
     def allowed(self, now: float, filter: Filter | None = None) -> Allowed:
         """The same object for as long as the answer holds."""

@@ -71,18 +71,22 @@ class Facets:
                 if name in self._postings:
                     self._postings[name][value].add(slot)
 
+    def of(self, slot: int) -> tuple[Facet, ...]:
+        return self._of_slot.get(slot, ())
+
     def mask(self, demand: Demand, size: int) -> Mask:
         """Which of the first `size` slots meet the demand."""
         met = np.ones(size, bool)
         for group in demand:
             any_of = np.zeros(size, bool)
             for facet in group:
-                slots = self._slots(*facet)
+                slots = self.slots(*facet)
                 any_of[slots[slots < size]] = True
             met &= any_of
         return met
 
-    def _slots(self, name: str, value: Hashable) -> NDArray[np.int64]:
+    def slots(self, name: str, value: Hashable) -> NDArray[np.int64]:
+        """Those that have a facet, in no set order."""
         with self._lock:
             if name in self._names and name not in self._postings:
                 postings = self._postings[name] = defaultdict(set)

@@ -6,21 +6,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from broadsheet.model import Feed, Filter, Item, Membership, Placement, Variant
-from broadsheet.server import ranking
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server import desk, ranking
 from broadsheet.server.newsroom import checks, limits
+from broadsheet.server.newsroom.bookmarks import bookmark, shown_before
 from broadsheet.server.newsroom.eligibility import Allowed
 from broadsheet.server.newsroom.experiments import variant_of
 from broadsheet.server.newsroom.mirror import Mirror, View
 from broadsheet.server.newsroom.profiles import Profiles
+from broadsheet.server.ranking import Profile
 from broadsheet.storage.columns import Floats
 
 _SLIGHT = 0.001
 _USUAL = Variant("")
 
 
-def items(view: View, slots: NDArray[np.integer], scores: Floats, reasons: Sequence[str]) -> list[Item]:
+def items(view: View, slots: Sequence[int], scores: Sequence[float], reasons: Sequence[str]) -> list[Item]:
     summaries = view.catalogue.summaries
-    return list(map(Item, [summaries[slot] for slot in slots.tolist()], scores.tolist(), reasons))
+    return list(map(Item, [summaries[slot] for slot in slots], scores, reasons))
 
 
 def nearest_articles(view: View, allowed: Allowed, vector: Floats, k: int) -> NDArray[np.signedinteger]:
@@ -31,53 +34,85 @@ def nearest_articles(view: View, allowed: Allowed, vector: Floats, k: int) -> ND
     return slots[view.shelf.best(slots, (view.shelf.vectors @ vector)[slots], k)]
 
 
+def cluster_of(view: View, profile: Profile) -> int | None:
+    return int(view.clusters.ids[profile.blend[0]]) if view.clusters and len(profile.blend) else None
+
+
+def variant_for(view: View, reader: str) -> Variant:
+    return variant_of(view.experiment, reader) if view.experiment else _USUAL
+
+
+def arranged(
+    view: View,
+    profile: Profile,
+    variant: Variant,
+    limit: int,
+    now: float,
+    filter: Filter | None = None,
+    exclude: Sequence[int] = (),
+    shown: Sequence[int] = (),
+) -> desk.Arrangement:
+    """A reader's ranking, arranged under the view's rules."""
+    shelf, steering = view.shelf, view.steering
+    allowed, plan = steering.plan(cluster_of(view, profile), now, filter)
+
+    def nearest(vector: Floats, k: int) -> NDArray[np.signedinteger]:
+        return nearest_articles(view, allowed, vector, k)
+
+    def ranked(depth: int) -> ranking.Page:
+        return ranking.make_feed(
+            profile, shelf, view.press, allowed.mask, exclude, depth, now, nearest, variant=variant.ranking
+        )
+
+    barred = np.concatenate((profile.barred, np.array(exclude, np.int32))) if exclude else profile.barred
+    return desk.arrange(ranked, limit, shelf, view.eligibility.stories, plan, steering.variety, barred, shown)
+
+
 class Feeds:
     def __init__(self, mirror: Mirror, profiles: Profiles) -> None:
         self._mirror, self._profiles = mirror, profiles
 
     def feed(
-        self, reader: str, limit: int = 10, exclude: Sequence[str] = (), filter: Filter | None = None
+        self,
+        reader: str,
+        limit: int = 10,
+        exclude: Sequence[str] = (),
+        filter: Filter | None = None,
+        page_token: str = "",
     ) -> Feed:
         checks.identifier("reader", reader)
         checks.between("limit", limit, 1, limits.HITS)
         checks.count("exclude", exclude)
+        before = shown_before(reader, page_token) if page_token else []
+        if len(before) + limit > limits.HITS:
+            raise InvalidArgument(f"limit: a feed's pages may hold {limits.HITS:,} articles in all")
         view, now = self._mirror.view, self._mirror.clock().timestamp()
-        profile, allowed = self._profiles.get(view, reader), view.eligibility.allowed(now, filter)
-        variant = variant_of(view.experiment, reader) if view.experiment else _USUAL
-        page = ranking.make_feed(
-            profile,
-            view.shelf,
-            view.press,
-            allowed.mask,
-            _slots(view, exclude),
-            limit,
-            now,
-            lambda vector, k: nearest_articles(view, allowed, vector, k),
-            variant=variant.ranking,
+        profile, variant = self._profiles.get(view, reader), variant_for(view, reader)
+        shown = [-1 if (slot := view.catalogue.slot(id, view.shelf)) is None else slot for id in before]
+        # One more than was asked for shows whether another page follows.
+        slots, scores, reasons, page = arranged(
+            view, profile, variant, limit + 1, now, filter, _slots(view, exclude), shown
         )
-        cluster = None
-        if view.clusters and profile.memberships is not None:
-            cluster = int(view.clusters.ids[profile.memberships.argmax()])
-        return Feed(
-            items(view, page.slots, page.scores, page.reasons),
-            page.source,
-            cluster,
-            page.exhausted,
-            variant.name,
-        )
+        listed = items(view, slots[:limit], scores, reasons)
+        token = bookmark(reader, before + [item.article.id for item in listed]) if len(slots) > limit else ""
+        return Feed(listed, page.source, cluster_of(view, profile), len(slots) < limit, variant.name, token)
 
     def rank(self, reader: str, articles: Sequence[str]) -> list[Item]:
-        """Without the articles that are unknown or may not be served."""
+        """Without the articles that are unknown or may not be served. Boosts and burials count."""
         checks.identifier("reader", reader)
         checks.count("articles", articles, limits.HITS)
         view, now = self._mirror.view, self._mirror.clock().timestamp()
+        profile = self._profiles.get(view, reader)
+        allowed, plan = view.steering.plan(cluster_of(view, profile), now)
         slots = np.unique(np.array(_slots(view, articles), np.int32))
-        slots = slots[view.eligibility.allowed(now).mask[slots]]
+        slots = slots[allowed.mask[slots]]
         if not len(slots):
             return []
-        scores = ranking.rank(self._profiles.get(view, reader), view.shelf, view.press, slots, now)
+        scores = ranking.rank(profile, view.shelf, view.press, slots, now)
+        if len(plan.boosts):
+            scores = scores + plan.boosts[slots]
         order = view.shelf.best(slots, scores, len(slots))
-        return items(view, slots[order], scores[order], ["candidate"] * len(slots))
+        return items(view, slots[order].tolist(), scores[order].tolist(), ["candidate"] * len(slots))
 
     def placement(self, reader: str) -> Placement:
         checks.identifier("reader", reader)

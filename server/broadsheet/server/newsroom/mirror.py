@@ -10,14 +10,16 @@ from typing import Any
 from broadsheet.model import Experiment
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.model.records import Clock, now
+from broadsheet.server import desk
 from broadsheet.server.clustering import Clusters
 from broadsheet.server.newsroom.article_index import ArticleIndex
 from broadsheet.server.newsroom.catalogue import Catalogue
 from broadsheet.server.newsroom.eligibility import Eligibility
 from broadsheet.server.newsroom.settings import settings_of
 from broadsheet.server.newsroom.space import Space
+from broadsheet.server.newsroom.steering import Steering
 from broadsheet.server.ranking import Press, Shelf
-from broadsheet.storage import Database, Transaction, experiments, publications, runs, site
+from broadsheet.storage import Database, Transaction, experiments, publications, rules, runs, site, successors
 from broadsheet.storage.publications import Stamp
 from broadsheet.storage.site import Site
 
@@ -42,6 +44,9 @@ class View:
     printed: Stamp | None
     #: The experiment that is running, without its results.
     experiment: Experiment | None
+    steering: Steering
+    #: Changes when the rules do.
+    ruled: tuple[int, int]
 
     @property
     def made(self) -> datetime | None:
@@ -86,10 +91,16 @@ class Mirror:
         catalogue.catch_up(transaction, state.version)
         shelf, max_age = catalogue.shelf, settings_of(state).max_age_hours or 0
 
+        ruled = rules.stamp(transaction)
+        in_order = (
+            old.steering.rules if old and old.ruled == ruled else desk.by_precedence(rules.every(transaction))
+        )
+
         if old and old.shelf is shelf and old.eligibility.max_age_hours == max_age:
-            eligibility, index = old.eligibility, old.index
+            eligibility = old.eligibility if old.ruled == ruled else old.eligibility.under(in_order)
+            index = old.index
         else:
-            eligibility = Eligibility(catalogue, max_age)
+            eligibility = Eligibility(catalogue, max_age).under(in_order)
             wanted = eligibility.upcoming(self.clock().timestamp())
             index = (
                 old.index
@@ -101,8 +112,9 @@ class Mirror:
                 index.switch(state.index_settings, state.index_version)
 
         if old and old.site.run == state.run:
-            clusters, labels = old.clusters, old.labels
+            clusters, labels, heirs = old.clusters, old.labels, old.steering.successors
         else:
+            heirs = successors.every(transaction)
             found = runs.found(transaction, state.run) if state.run else None
             clusters, labels = (
                 (Clusters.from_bytes(found.centroids) or None, found.labels) if found else (None, [])
@@ -110,6 +122,8 @@ class Mirror:
 
         printed = publications.stamp(transaction, "editions")
         press = old.press if old and old.printed == printed else _press(transaction, shelf)
+        made_from = (in_order, heirs, state.settings.get("variety", desk.USUAL_VARIETY), eligibility, press)
+        steering = old.steering if old and old.steering.made_from == made_from else Steering(*made_from)
         return View(
             state,
             catalogue.space,
@@ -122,6 +136,8 @@ class Mirror:
             press,
             printed,
             experiments.running(transaction),
+            steering,
+            ruled,
         )
 
     def close(self) -> None:

@@ -5,15 +5,17 @@ from typing import Self
 
 from broadsheet.model import Article, Event, Reader, Settings
 from broadsheet.model.records import Clock, now
-from broadsheet.server import ranking
+from broadsheet.server import desk, ranking
 from broadsheet.server.newsroom import settings
 from broadsheet.server.newsroom.archive import Archive
 from broadsheet.server.newsroom.auditing import Auditor
 from broadsheet.server.newsroom.editions import Editions
+from broadsheet.server.newsroom.explaining import Explaining
 from broadsheet.server.newsroom.feeds import Feeds
 from broadsheet.server.newsroom.intake import Intake
 from broadsheet.server.newsroom.mirror import Mirror
 from broadsheet.server.newsroom.profiles import Profiles
+from broadsheet.server.newsroom.rules import Rules
 from broadsheet.server.newsroom.search import Search
 from broadsheet.server.repeating import Repeating
 from broadsheet.storage import Database
@@ -32,6 +34,8 @@ class Newsroom:
         self.search = Search(self.mirror)
         self.feeds = Feeds(self.mirror, self._profiles)
         self.editions = Editions(self.mirror)
+        self.rules = Rules(self.mirror)
+        self.explaining = Explaining(self.mirror, self._profiles)
         self.auditor = Auditor(self.mirror)
         self._threads: list[Repeating] = []
 
@@ -39,6 +43,7 @@ class Newsroom:
         """Warms up, and from then on follows other processes' writes. For a process that serves."""
         view = self.auditor.follow()
         ranking.warm()
+        desk.warm()
         if view.space.state:
             view.space.vectoriser.queries(["warm"])
         self._threads = [

@@ -6,9 +6,9 @@ _NEEDS: dict[Role, str] = {
     "read": """
         GetArticle ListArticles GetReader ListReaders SearchArticles SearchReaders
         GetFeed BatchGetFeeds RankArticles GetPlacement GetEdition ListEditions
-        ListClusters ListClusterReaders
+        ListClusters ListClusterReaders ListRules PreviewRule ExplainArticle
     """,
-    "write": "PutArticles DeleteArticles PutReaders DeleteReaders RecordEvents StreamEvents",
+    "write": "PutArticles DeleteArticles PutReaders DeleteReaders RecordEvents StreamEvents PutRule DeleteRule",
 }
 _ROLES = {name: role for role, names in _NEEDS.items() for name in names.split()}
 

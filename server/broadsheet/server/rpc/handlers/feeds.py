@@ -12,9 +12,10 @@ from broadsheet.v1 import feeds_pb2
 
 class FeedService(Service):
     def get_feed(
-        self, reader: str, limit: int | None, exclude: Sequence[str], filter: Filter | None
+        self, reader: str, limit: int | None, exclude: Sequence[str], filter: Filter | None, page_token: str
     ) -> Reply:
-        return {"feed": self._room.feeds.feed(reader, given_or(limit, USUAL_LENGTH), exclude, filter)}
+        limit = given_or(limit, USUAL_LENGTH)
+        return {"feed": self._room.feeds.feed(reader, limit, exclude, filter, page_token)}
 
     def rank_articles(self, reader: str, articles: Sequence[str]) -> Reply:
         return {"items": self._room.feeds.rank(reader, articles)}

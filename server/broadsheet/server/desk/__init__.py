@@ -1,0 +1,21 @@
+"""What stands between a ranking and a page: editors' rules, copies of one story, and variety."""
+
+from broadsheet.server.desk.arranging import USUAL_VARIETY, Arrangement, Ranked, arrange, varied, warm
+from broadsheet.server.desk.plans import NO_PLAN, Plan, Planner, by_precedence, in_force, lift
+from broadsheet.server.desk.stories import Stories
+
+__all__ = [
+    "NO_PLAN",
+    "USUAL_VARIETY",
+    "Arrangement",
+    "Plan",
+    "Planner",
+    "Ranked",
+    "Stories",
+    "arrange",
+    "by_precedence",
+    "in_force",
+    "lift",
+    "varied",
+    "warm",
+]

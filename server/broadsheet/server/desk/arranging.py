@@ -1,0 +1,245 @@
+"""Filling a list place by place from a ranking, under a plan.
+
+Each place looks at a fixed number of the best articles left, and at nothing that depends on the list's
+length. So a longer list begins with the shorter one, and a later page goes on exactly where one stopped.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from broadsheet.server.desk.plans import NO_PLAN, Plan
+from broadsheet.server.ranking import Page, Shelf
+from broadsheet.server.ranking.arrays import NO_SLOTS, Floats, Ints
+
+USUAL_VARIETY = 0.1
+#: How many articles are in the running for each place.
+WINDOW = 20
+# Asked of the ranking on top of that, so that a few copies do not mean asking again.
+_SLACK = 6
+# At a variety of 1 an article loses this much for being just like the one before it, and `_FADE` times as
+# much for each place farther back.
+_CROWDING, _FADE, _REMEMBERED = 3.0, 0.8, 9
+_PINNED, _RESERVE, _STARVED = -1, -2, -1
+# Other sources give an order but no scores.
+_SCORED = ("edition", "front_page")
+
+Ranked = Callable[[int], Page]
+"""The best so many articles. A longer page must begin with the shorter one."""
+
+
+class Arrangement(NamedTuple):
+    slots: list[int]
+    scores: list[float]
+    """The ranking's scores, left in their places, so that they never rise."""
+    reasons: list[str]
+    ranking: Page
+    """As much of the ranking as was needed."""
+
+
+def arrange(
+    ranked: Ranked,
+    limit: int,
+    shelf: Shelf,
+    stories: Ints,
+    plan: Plan,
+    variety: float,
+    barred: Ints = NO_SLOTS,
+    shown: Sequence[int] = (),
+) -> Arrangement:
+    """The `limit` articles that follow those `shown`; fewer only if no more are left.
+
+    `stories` gives each slot's story, as int32. No story comes twice, nor does that of a `barred` slot.
+    In `shown`, -1 stands for an article that has gone since.
+    """
+    start = len(shown)
+    placed, origins = np.empty(start + limit, np.int32), np.empty(start + limit, np.int32)
+    if start:
+        placed[:start] = shown
+    depth, end = start + limit + WINDOW + _SLACK, _STARVED
+    while end == _STARVED:
+        page = ranked(depth)
+        scored = page.source in _SCORED
+        end = _fill(
+            page.slots,
+            page.scores.astype(np.float64) if scored else -np.log1p(np.arange(len(page.slots))),
+            page.exhausted,
+            shelf.vectors,
+            shelf.sections,
+            stories,
+            barred,
+            *plan,
+            _CROWDING * variety * scored,
+            start,
+            placed,
+            origins,
+        )
+        depth *= 3
+    slots, scores = placed[start:end].tolist(), page.scores[start:end].tolist()
+    if len(scores) < len(slots):  # some of those placed are not in the ranking
+        scores += [float(page.scores.min(initial=0))] * (len(slots) - len(scores))
+    offered, boosts = page.reasons, plan.boosts
+    reasons = [
+        offered[origin]
+        if origin >= 0
+        else "pinned"
+        if origin == _PINNED
+        else "boosted"
+        if len(boosts) and boosts[slot] > 0
+        else "balance"
+        for origin, slot in zip(origins[start:end].tolist(), slots, strict=True)
+    ]
+    return Arrangement(slots, scores, reasons, page)
+
+
+def varied(variety: float, limit: int = 10) -> Callable[[Page, Shelf], Ints]:
+    """What a variety setting alone makes of a ranking, for a replay to measure."""
+
+    def arranged(page: Page, shelf: Shelf) -> Ints:
+        whole = Page(page.slots, page.scores, page.reasons, page.source, True)
+        stories = np.arange(len(shelf), dtype=np.int32)
+        return np.array(arrange(lambda _: whole, limit, shelf, stories, NO_PLAN, variety).slots, np.int32)
+
+    return arranged
+
+
+def warm() -> None:
+    """Compiles the kernel before the first request needs it."""
+    slots = np.zeros(1, np.int32)
+    shelf = Shelf(["a"], {"a": 0}, np.ones((1, 1), np.float32), slots, ["news"], np.zeros(1), True)
+    varied(USUAL_VARIETY)(Page(slots, np.zeros(1), ["edition"], "edition", True), shelf)
+
+
+@numba.njit(inline="always")
+def _has(bits: Ints, story: int) -> bool:
+    return bool(bits[story >> 5] >> (story & 31) & 1)
+
+
+@numba.njit(inline="always")
+def _add(bits: Ints, story: int) -> None:
+    bits[story >> 5] |= 1 << (story & 31)
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _crowd(slot: int, placed: Ints, place: int, vectors: Floats, sections: Ints, enough: float) -> float:
+    """How like the articles just before `place` this one is: half by section, half by cosine.
+
+    It stops counting beyond `enough`.
+    """
+    crowd, weight = 0.0, 0.5
+    for before in range(place - 1, max(place - _REMEMBERED, 0) - 1, -1):
+        other = placed[before]
+        if other >= 0:
+            dot = own = theirs = np.float32(0)
+            for j in range(vectors.shape[1]):
+                dot += vectors[slot, j] * vectors[other, j]
+                own += vectors[slot, j] * vectors[slot, j]
+                theirs += vectors[other, j] * vectors[other, j]
+            if dot > 0 and own > 0 and theirs > 0:
+                crowd += weight * dot / (np.sqrt(own) * np.sqrt(theirs))
+            if sections[slot] >= 0 and sections[slot] == sections[other]:
+                crowd += weight
+            if crowd > enough:
+                break
+        weight *= _FADE
+    return crowd
+
+
+@numba.njit(cache=True, nogil=True)
+def _fill(
+    slots: Ints,
+    scores: Floats,
+    complete: bool,
+    vectors: Floats,
+    sections: Ints,
+    stories: Ints,
+    barred: Ints,
+    pins: Ints,
+    boosts: Floats,
+    caps: Floats,
+    reserve: Ints,
+    offsets: Floats,
+    crowding: float,
+    start: int,
+    placed: Ints,
+    origins: Ints,
+) -> int:
+    """Fills `placed` from `start`, and returns where it stopped; `_STARVED` if it needs more `slots`.
+
+    `origins` gets each article's position in `slots`, or else `_PINNED` or `_RESERVE`.
+    """
+    taken = np.zeros(len(stories) // 32 + 1, np.int64)
+    counts = np.zeros(len(caps), np.int64)
+    window = np.zeros(WINDOW + 1, np.int64)
+    due = np.zeros(len(pins) + 1, np.int64)
+    for slot in barred:
+        if slot < len(stories):
+            _add(taken, stories[slot])
+    for place in range(start):
+        if placed[place] >= 0:
+            _add(taken, stories[placed[place]])
+            if len(caps):
+                counts[sections[placed[place]]] += 1
+    waiting = 0
+    for pin in range(len(pins)):
+        if not _has(taken, stories[pins[pin, 1]]):
+            _add(taken, stories[pins[pin, 1]])
+            due[waiting] = pin
+            waiting += 1
+
+    size = cursor = served = spent = 0
+    for place in range(start, len(placed)):
+        kept = 0
+        for k in range(size):
+            if not _has(taken, stories[slots[window[k]]]):
+                window[kept] = window[k]
+                kept += 1
+        size = kept
+        while size < WINDOW and cursor < len(slots):
+            if not _has(taken, stories[slots[cursor]]):
+                window[size] = cursor
+                size += 1
+            cursor += 1
+        if size < WINDOW and not complete:
+            return _STARVED
+
+        if served < waiting and (pins[due[served], 0] <= place or not size):
+            choice, origin = pins[due[served], 1], _PINNED
+            served += 1
+        elif not size:
+            return place
+        else:
+            # A section may come while it holds less than its share of the places, this one included.
+            room = (place + 1) * (1 - 1e-9)
+            while spent < len(reserve) and _has(taken, stories[reserve[spent]]):
+                spent += 1
+            spare = spent
+            while spare < len(reserve) and (
+                _has(taken, stories[reserve[spare]])
+                or (len(caps) and counts[sections[reserve[spare]]] >= caps[sections[reserve[spare]]] * room)
+            ):
+                spare += 1
+
+            # If every article is capped, the cap gives way.
+            choice, origin, best = slots[window[0]], window[0], -np.inf
+            for k in range(size + (spare < len(reserve))):
+                if k < size:
+                    slot, value = slots[window[k]], scores[window[k]]
+                    if len(caps) and counts[sections[slot]] >= caps[sections[slot]] * room:
+                        continue
+                    if len(boosts):
+                        value += boosts[slot]
+                else:
+                    slot, value = reserve[spare], scores[window[size - 1]] + offsets[spare]
+                if value > best and crowding:
+                    enough = (value - best) / crowding
+                    value -= crowding * _crowd(slot, placed, place, vectors, sections, enough)
+                if value > best:
+                    choice, origin, best = slot, window[k] if k < size else _RESERVE, value
+        placed[place], origins[place] = choice, origin
+        _add(taken, stories[choice])
+        if len(caps):
+            counts[sections[choice]] += 1
+    return len(placed)

@@ -1,0 +1,118 @@
+"""Whether two articles are one story, going by their headlines and openings.
+
+Wrongly joining two stories hides one of them, which is worse than showing one twice. So where there is
+only a headline, one changed word keeps two articles apart: "rise" and "fall" differ by no more.
+"""
+
+from difflib import SequenceMatcher
+from itertools import pairwise
+from typing import NamedTuple
+
+from broadsheet.server.text.tokens import folded, is_unspaced, spelling, tokens
+
+#: A headline, or a headline with a short opening, that comes back after this many seconds is a column.
+RECURRING = 20 * 3600
+# In words. Less than this says too little: "Morning briefing".
+_HEADLINE, _OPENING, _LONG_OPENING = 4, 6, 20
+_MOST_TOKENS = 120
+
+
+class Wording(NamedTuple):
+    """An article's tokens, in one spelling and without punctuation."""
+
+    headline: tuple[str, ...]
+    opening: tuple[str, ...]
+    #: The headline without the labels that wires put round it, such as "UPDATE 2-" or " | Reuters".
+    core: tuple[str, ...]
+
+    @classmethod
+    def of(cls, title: str, opening: str) -> "Wording":
+        parts: list[list[str]] = [[]]
+        for token in tokens(title, _MOST_TOKENS):
+            if token:
+                parts[-1].append(spelling(token))
+            elif parts[-1]:
+                parts.append([])
+        parts = [part for part in parts if part]
+        headline = tuple(token for part in parts for token in part)
+        if len(parts) > 1 and _words(parts[0]) <= 2:
+            del parts[0]
+        if len(parts) > 1 and _words(parts[-1]) <= 3:
+            del parts[-1]
+        core = tuple(token for part in parts for token in part)
+        return cls(headline, tuple(map(spelling, filter(None, tokens(opening, _MOST_TOKENS)))), core)
+
+
+def same_story(one: Wording, other: Wording, seconds_apart: float) -> bool:
+    """`seconds_apart` is 0 where a publication time is unknown. The order of the two does not matter."""
+    one, other = sorted((one, other))
+    length = min(_words(one.opening), _words(other.opening))
+    if length < _OPENING:
+        agreed = not (one.opening and other.opening) or one.opening == other.opening
+        return agreed and seconds_apart < RECURRING and _same_headline(one, other)
+    shared = _overlap(one.opening, other.opening)
+    if shared < 0.5 or _figures_differ(one.headline, other.headline):
+        return False
+    if seconds_apart >= RECURRING and (shared < 0.9 or _figures_differ(one.opening, other.opening)):
+        return False
+    if one.headline == other.headline or _same_headline(one, other):
+        # Tomorrow's prices come under the same headline and in the same words.
+        daily = shared < 0.8 and _figures_differ(one.opening, other.opening)
+        return not daily and (seconds_apart < RECURRING or length >= _LONG_OPENING)
+    if length < _LONG_OPENING or shared < 0.7 or _figures_differ(one.opening, other.opening):
+        return False
+    # A new headline over the same text. A notice that opens every article bears out neither headline.
+    return all(
+        _borne_out(this.headline, {*this.opening, *that.headline}) >= 0.4
+        for this, that in ((one, other), (other, one))
+    )
+
+
+def _same_headline(one: Wording, other: Wording) -> bool:
+    """The same words in the same order, but for a label at either end or a slip of spelling."""
+    if min(_words(one.headline), _words(other.headline)) < _HEADLINE:
+        return False
+    if "".join(one.headline) == "".join(other.headline):
+        return not _figures_differ(one.headline, other.headline)
+    if _labelled(one, other.headline) or _labelled(other, one.headline):
+        return True
+    changed = [pair for pair in zip(one.headline, other.headline, strict=False) if pair[0] != pair[1]]
+    return len(one.headline) == len(other.headline) and len(changed) == 1 and _respelled(*changed[0])
+
+
+def _labelled(longer: Wording, shorter: tuple[str, ...]) -> bool:
+    """Whether one headline is the other with a label before it, after it, or both."""
+    whole, core = longer.headline, longer.core
+    start = next(at for at in range(len(whole)) if whole[at : at + len(core)] == core)
+    return shorter in (core, whole[start:], whole[: start + len(core)])
+
+
+def _respelled(one: str, other: str) -> bool:
+    """ "colour" and "color", or "café" and "cafe". A short word that differs at all is another word."""
+    if min(len(one), len(other)) < 5 or not (one + other).isalpha() or one[:2] != other[:2]:
+        return False
+    return folded(one) == folded(other) or SequenceMatcher(None, one, other).ratio() > 0.87
+
+
+def _words(text: tuple[str, ...] | list[str]) -> float:
+    """In a script without spaces, a word is about two tokens."""
+    return len(text) - sum(map(is_unspaced, text)) / 2
+
+
+def _overlap(one: tuple[str, ...], other: tuple[str, ...]) -> float:
+    """The share of the shorter text's pairs of tokens that the other has too."""
+    ours, theirs = set(pairwise(one)), set(pairwise(other))
+    return len(ours & theirs) / min(len(ours), len(theirs))
+
+
+def _borne_out(headline: tuple[str, ...], text: set[str]) -> float:
+    """The share of a headline's letters that are in words of the text, so that short words count little."""
+    return sum(len(token) for token in headline if token in text) / max(sum(map(len, headline)), 1)
+
+
+def _figures_differ(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """Whether each has a figure that the other lacks, or they have the same ones in another order."""
+    ours, theirs = ([token for token in text if any(map(str.isdigit, token))] for text in (one, other))
+    shorter, longer = sorted((ours, theirs), key=len)
+    rest = iter(longer)
+    return not all(figure in rest for figure in shorter)
