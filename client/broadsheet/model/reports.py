@@ -19,6 +19,14 @@ class Settings:
     max_age_hours: float | None = None
     #: Articles are deleted this long after their expiry time.
     keep_expired_hours: float | None = None
+    #: Events are deleted at this age, and then no longer shape their readers' vectors.
+    keep_events_days: float | None = None
+    #: Runs other than the latest and the one being served are deleted at this age.
+    keep_runs_days: float | None = None
+    #: Where the server writes backups. Only `broadsheet configure` sets it.
+    backup_folder: str | None = None
+    #: How strongly feeds and editions spread their topics, from 0 (not at all) to 1.
+    variety: float | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -29,35 +29,67 @@ class Settings(_message.Message):
     BUDGET_FIELD_NUMBER: _builtins.int
     MAX_AGE_HOURS_FIELD_NUMBER: _builtins.int
     KEEP_EXPIRED_HOURS_FIELD_NUMBER: _builtins.int
+    KEEP_EVENTS_DAYS_FIELD_NUMBER: _builtins.int
+    KEEP_RUNS_DAYS_FIELD_NUMBER: _builtins.int
+    BACKUP_FOLDER_FIELD_NUMBER: _builtins.int
+    VARIETY_FIELD_NUMBER: _builtins.int
     budget: _builtins.int
     """The most clusters, and so editions, that the worker may choose."""
     max_age_hours: _builtins.float
     """Articles older than this are not served; 0 for no limit."""
     keep_expired_hours: _builtins.float
     """Articles are deleted this long after their expiry time; 0 keeps them."""
+    keep_events_days: _builtins.float
+    """Events are deleted at this age, and then no longer shape their readers' vectors; 0 keeps them."""
+    keep_runs_days: _builtins.float
+    """Runs other than the latest and the one being served are deleted at this age; 0 keeps the last 20."""
+    backup_folder: _builtins.str
+    """Output only: `broadsheet configure` sets it. The folder on the server where CreateBackup writes."""
+    variety: _builtins.float
+    """How strongly feeds and editions spread their topics, from 0 (not at all) to 1."""
     def __init__(
         self,
         *,
         budget: _builtins.int | None = ...,
         max_age_hours: _builtins.float | None = ...,
         keep_expired_hours: _builtins.float | None = ...,
+        keep_events_days: _builtins.float | None = ...,
+        keep_runs_days: _builtins.float | None = ...,
+        backup_folder: _builtins.str | None = ...,
+        variety: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_keep_expired_hours", b"_keep_expired_hours", "_max_age_hours", b"_max_age_hours", "budget", b"budget", "keep_expired_hours", b"keep_expired_hours", "max_age_hours", b"max_age_hours"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_backup_folder", b"_backup_folder", "_budget", b"_budget", "_keep_events_days", b"_keep_events_days", "_keep_expired_hours", b"_keep_expired_hours", "_keep_runs_days", b"_keep_runs_days", "_max_age_hours", b"_max_age_hours", "_variety", b"_variety", "backup_folder", b"backup_folder", "budget", b"budget", "keep_events_days", b"keep_events_days", "keep_expired_hours", b"keep_expired_hours", "keep_runs_days", b"keep_runs_days", "max_age_hours", b"max_age_hours", "variety", b"variety"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_keep_expired_hours", b"_keep_expired_hours", "_max_age_hours", b"_max_age_hours", "budget", b"budget", "keep_expired_hours", b"keep_expired_hours", "max_age_hours", b"max_age_hours"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_backup_folder", b"_backup_folder", "_budget", b"_budget", "_keep_events_days", b"_keep_events_days", "_keep_expired_hours", b"_keep_expired_hours", "_keep_runs_days", b"_keep_runs_days", "_max_age_hours", b"_max_age_hours", "_variety", b"_variety", "backup_folder", b"backup_folder", "budget", b"budget", "keep_events_days", b"keep_events_days", "keep_expired_hours", b"keep_expired_hours", "keep_runs_days", b"keep_runs_days", "max_age_hours", b"max_age_hours", "variety", b"variety"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__backup_folder: _TypeAlias = _typing.Literal["backup_folder"]  # noqa: Y015
+    _WhichOneofArgType__backup_folder: _TypeAlias = _typing.Literal["_backup_folder", b"_backup_folder"]  # noqa: Y015
     _WhichOneofReturnType__budget: _TypeAlias = _typing.Literal["budget"]  # noqa: Y015
     _WhichOneofArgType__budget: _TypeAlias = _typing.Literal["_budget", b"_budget"]  # noqa: Y015
+    _WhichOneofReturnType__keep_events_days: _TypeAlias = _typing.Literal["keep_events_days"]  # noqa: Y015
+    _WhichOneofArgType__keep_events_days: _TypeAlias = _typing.Literal["_keep_events_days", b"_keep_events_days"]  # noqa: Y015
     _WhichOneofReturnType__keep_expired_hours: _TypeAlias = _typing.Literal["keep_expired_hours"]  # noqa: Y015
     _WhichOneofArgType__keep_expired_hours: _TypeAlias = _typing.Literal["_keep_expired_hours", b"_keep_expired_hours"]  # noqa: Y015
+    _WhichOneofReturnType__keep_runs_days: _TypeAlias = _typing.Literal["keep_runs_days"]  # noqa: Y015
+    _WhichOneofArgType__keep_runs_days: _TypeAlias = _typing.Literal["_keep_runs_days", b"_keep_runs_days"]  # noqa: Y015
     _WhichOneofReturnType__max_age_hours: _TypeAlias = _typing.Literal["max_age_hours"]  # noqa: Y015
     _WhichOneofArgType__max_age_hours: _TypeAlias = _typing.Literal["_max_age_hours", b"_max_age_hours"]  # noqa: Y015
+    _WhichOneofReturnType__variety: _TypeAlias = _typing.Literal["variety"]  # noqa: Y015
+    _WhichOneofArgType__variety: _TypeAlias = _typing.Literal["_variety", b"_variety"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__backup_folder) -> _WhichOneofReturnType__backup_folder | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__budget) -> _WhichOneofReturnType__budget | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__keep_events_days) -> _WhichOneofReturnType__keep_events_days | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__keep_expired_hours) -> _WhichOneofReturnType__keep_expired_hours | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__keep_runs_days) -> _WhichOneofReturnType__keep_runs_days | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_age_hours) -> _WhichOneofReturnType__max_age_hours | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__variety) -> _WhichOneofReturnType__variety | None: ...
 
 Global___Settings: _TypeAlias = Settings  # noqa: Y015
 
@@ -475,6 +507,44 @@ class Status(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Status: _TypeAlias = Status  # noqa: Y015
+
+@_typing.final
+class Backup(_message.Message):
+    """A copy of the database that was read back and found equal, table by table."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILE_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    TABLES_FIELD_NUMBER: _builtins.int
+    file: _builtins.str
+    """Its path, on the server."""
+    size: _builtins.int
+    """Its size in bytes."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When it was begun. It holds every write acknowledged before then."""
+
+    @_builtins.property
+    def tables(self) -> _struct_pb2.Struct:
+        """Each table's count of rows."""
+
+    def __init__(
+        self,
+        *,
+        file: _builtins.str = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        size: _builtins.int = ...,
+        tables: _struct_pb2.Struct | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["tables", b"tables", "time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "size", b"size", "tables", b"tables", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Backup: _TypeAlias = Backup  # noqa: Y015
 
 @_typing.final
 class GetStatusRequest(_message.Message):
@@ -973,3 +1043,44 @@ class ListExperimentsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListExperimentsResponse: _TypeAlias = ListExperimentsResponse  # noqa: Y015
+
+@_typing.final
+class CreateBackupRequest(_message.Message):
+    """The request of CreateBackup."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CreateBackupRequest: _TypeAlias = CreateBackupRequest  # noqa: Y015
+
+@_typing.final
+class CreateBackupResponse(_message.Message):
+    """The reply of CreateBackup."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BACKUP_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def backup(self) -> Global___Backup:
+        """The backup."""
+
+    def __init__(
+        self,
+        *,
+        backup: Global___Backup | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["backup", b"backup"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backup", b"backup"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CreateBackupResponse: _TypeAlias = CreateBackupResponse  # noqa: Y015

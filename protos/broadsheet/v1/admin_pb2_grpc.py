@@ -85,6 +85,11 @@ class AdminServiceStub(object):
                 request_serializer=broadsheet_dot_v1_dot_admin__pb2.ListExperimentsRequest.SerializeToString,
                 response_deserializer=broadsheet_dot_v1_dot_admin__pb2.ListExperimentsResponse.FromString,
                 _registered_method=True)
+        self.CreateBackup = channel.unary_unary(
+                '/broadsheet.v1.AdminService/CreateBackup',
+                request_serializer=broadsheet_dot_v1_dot_admin__pb2.CreateBackupRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_admin__pb2.CreateBackupResponse.FromString,
+                _registered_method=True)
 
 
 class AdminServiceServicer(object):
@@ -161,6 +166,14 @@ class AdminServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CreateBackup(self, request, context):
+        """Writes a checked copy of the database into the site's backup folder, blocking no other call.
+        FAILED_PRECONDITION if the site has no such folder.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AdminServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -213,6 +226,11 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.ListExperiments,
                     request_deserializer=broadsheet_dot_v1_dot_admin__pb2.ListExperimentsRequest.FromString,
                     response_serializer=broadsheet_dot_v1_dot_admin__pb2.ListExperimentsResponse.SerializeToString,
+            ),
+            'CreateBackup': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateBackup,
+                    request_deserializer=broadsheet_dot_v1_dot_admin__pb2.CreateBackupRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_admin__pb2.CreateBackupResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -486,6 +504,33 @@ class AdminService(object):
             '/broadsheet.v1.AdminService/ListExperiments',
             broadsheet_dot_v1_dot_admin__pb2.ListExperimentsRequest.SerializeToString,
             broadsheet_dot_v1_dot_admin__pb2.ListExperimentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateBackup(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.AdminService/CreateBackup',
+            broadsheet_dot_v1_dot_admin__pb2.CreateBackupRequest.SerializeToString,
+            broadsheet_dot_v1_dot_admin__pb2.CreateBackupResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -53,6 +53,10 @@ class AdminServiceStub:
     """Ends an experiment, so that everybody gets the learned ranking again. Its results stay."""
     ListExperiments: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ListExperimentsRequest, _admin_pb2.ListExperimentsResponse]
     """Lists the experiments by name, each with its click rates so far."""
+    CreateBackup: _grpc.UnaryUnaryMultiCallable[_admin_pb2.CreateBackupRequest, _admin_pb2.CreateBackupResponse]
+    """Writes a checked copy of the database into the site's backup folder, blocking no other call.
+    FAILED_PRECONDITION if the site has no such folder.
+    """
 
 @_typing.type_check_only
 class AdminServiceAsyncStub(AdminServiceStub):
@@ -79,6 +83,10 @@ class AdminServiceAsyncStub(AdminServiceStub):
     """Ends an experiment, so that everybody gets the learned ranking again. Its results stay."""
     ListExperiments: _aio.UnaryUnaryMultiCallable[_admin_pb2.ListExperimentsRequest, _admin_pb2.ListExperimentsResponse]  # type: ignore[assignment]
     """Lists the experiments by name, each with its click rates so far."""
+    CreateBackup: _aio.UnaryUnaryMultiCallable[_admin_pb2.CreateBackupRequest, _admin_pb2.CreateBackupResponse]  # type: ignore[assignment]
+    """Writes a checked copy of the database into the site's backup folder, blocking no other call.
+    FAILED_PRECONDITION if the site has no such folder.
+    """
 
 class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
     """For operators. RebuildIndex and RunWorker return when the work is done, so give them long deadlines."""
@@ -162,5 +170,15 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.ListExperimentsResponse, _abc.Awaitable[_admin_pb2.ListExperimentsResponse]]:
         """Lists the experiments by name, each with its click rates so far."""
+
+    @_abc_1.abstractmethod
+    def CreateBackup(
+        self,
+        request: _admin_pb2.CreateBackupRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admin_pb2.CreateBackupResponse, _abc.Awaitable[_admin_pb2.CreateBackupResponse]]:
+        """Writes a checked copy of the database into the site's backup folder, blocking no other call.
+        FAILED_PRECONDITION if the site has no such folder.
+        """
 
 def add_AdminServiceServicer_to_server(servicer: AdminServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

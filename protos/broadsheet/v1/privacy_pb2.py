@@ -22,13 +22,35 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from broadsheet.v1 import feeds_pb2 as broadsheet_dot_v1_dot_feeds__pb2
+from broadsheet.v1 import readers_pb2 as broadsheet_dot_v1_dot_readers__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62roadsheet/v1/privacy.proto\x12\rbroadsheet.v1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62roadsheet/v1/privacy.proto\x12\rbroadsheet.v1\x1a\x19\x62roadsheet/v1/feeds.proto\x1a\x1b\x62roadsheet/v1/readers.proto\"\xa2\x01\n\x07\x44ossier\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\topted_out\x18\x02 \x01(\x08\x12%\n\x06reader\x18\x03 \x01(\x0b\x32\x15.broadsheet.v1.Reader\x12+\n\tplacement\x18\x04 \x01(\x0b\x32\x18.broadsheet.v1.Placement\x12$\n\x06\x65vents\x18\x05 \x03(\x0b\x32\x14.broadsheet.v1.Event\"!\n\x13\x45xportReaderRequest\x12\n\n\x02id\x18\x01 \x01(\t\"?\n\x14\x45xportReaderResponse\x12\'\n\x07\x64ossier\x18\x01 \x01(\x0b\x32\x16.broadsheet.v1.Dossier\"9\n\x13MergeReadersRequest\x12\x11\n\tanonymous\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x63\x63ount\x18\x02 \x01(\t\"%\n\x14MergeReadersResponse\x12\r\n\x05\x63ount\x18\x01 \x01(\x03\"\x1c\n\rOptOutRequest\x12\x0b\n\x03ids\x18\x01 \x03(\t\"\x1f\n\x0eOptOutResponse\x12\r\n\x05\x63ount\x18\x01 \x01(\x05\"\x1b\n\x0cOptInRequest\x12\x0b\n\x03ids\x18\x01 \x03(\t\"\x1e\n\rOptInResponse\x12\r\n\x05\x63ount\x18\x01 \x01(\x05\x32\xcd\x02\n\x0ePrivacyService\x12W\n\x0c\x45xportReader\x12\".broadsheet.v1.ExportReaderRequest\x1a#.broadsheet.v1.ExportReaderResponse\x12W\n\x0cMergeReaders\x12\".broadsheet.v1.MergeReadersRequest\x1a#.broadsheet.v1.MergeReadersResponse\x12\x45\n\x06OptOut\x12\x1c.broadsheet.v1.OptOutRequest\x1a\x1d.broadsheet.v1.OptOutResponse\x12\x42\n\x05OptIn\x12\x1b.broadsheet.v1.OptInRequest\x1a\x1c.broadsheet.v1.OptInResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'broadsheet.v1.privacy_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_DOSSIER']._serialized_start=103
+  _globals['_DOSSIER']._serialized_end=265
+  _globals['_EXPORTREADERREQUEST']._serialized_start=267
+  _globals['_EXPORTREADERREQUEST']._serialized_end=300
+  _globals['_EXPORTREADERRESPONSE']._serialized_start=302
+  _globals['_EXPORTREADERRESPONSE']._serialized_end=365
+  _globals['_MERGEREADERSREQUEST']._serialized_start=367
+  _globals['_MERGEREADERSREQUEST']._serialized_end=424
+  _globals['_MERGEREADERSRESPONSE']._serialized_start=426
+  _globals['_MERGEREADERSRESPONSE']._serialized_end=463
+  _globals['_OPTOUTREQUEST']._serialized_start=465
+  _globals['_OPTOUTREQUEST']._serialized_end=493
+  _globals['_OPTOUTRESPONSE']._serialized_start=495
+  _globals['_OPTOUTRESPONSE']._serialized_end=526
+  _globals['_OPTINREQUEST']._serialized_start=528
+  _globals['_OPTINREQUEST']._serialized_end=555
+  _globals['_OPTINRESPONSE']._serialized_start=557
+  _globals['_OPTINRESPONSE']._serialized_end=587
+  _globals['_PRIVACYSERVICE']._serialized_start=590
+  _globals['_PRIVACYSERVICE']._serialized_end=923
 # @@protoc_insertion_point(module_scope)

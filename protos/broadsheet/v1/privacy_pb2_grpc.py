@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from broadsheet.v1 import privacy_pb2 as broadsheet_dot_v1_dot_privacy__pb2
 
 GRPC_GENERATED_VERSION = '1.76.0'
 GRPC_VERSION = grpc.__version__
@@ -22,3 +23,213 @@ if _version_not_supported:
         + f' Please upgrade your grpc module to grpcio>={GRPC_GENERATED_VERSION}'
         + f' or downgrade your generated code using grpcio-tools<={GRPC_VERSION}.'
     )
+
+
+class PrivacyServiceStub(object):
+    """A reader's say over what is held about them. To erase one, call ReaderService.DeleteReaders.
+    """
+
+    def __init__(self, channel):
+        """Constructor.
+
+        Args:
+            channel: A grpc.Channel.
+        """
+        self.ExportReader = channel.unary_unary(
+                '/broadsheet.v1.PrivacyService/ExportReader',
+                request_serializer=broadsheet_dot_v1_dot_privacy__pb2.ExportReaderRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_privacy__pb2.ExportReaderResponse.FromString,
+                _registered_method=True)
+        self.MergeReaders = channel.unary_unary(
+                '/broadsheet.v1.PrivacyService/MergeReaders',
+                request_serializer=broadsheet_dot_v1_dot_privacy__pb2.MergeReadersRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_privacy__pb2.MergeReadersResponse.FromString,
+                _registered_method=True)
+        self.OptOut = channel.unary_unary(
+                '/broadsheet.v1.PrivacyService/OptOut',
+                request_serializer=broadsheet_dot_v1_dot_privacy__pb2.OptOutRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_privacy__pb2.OptOutResponse.FromString,
+                _registered_method=True)
+        self.OptIn = channel.unary_unary(
+                '/broadsheet.v1.PrivacyService/OptIn',
+                request_serializer=broadsheet_dot_v1_dot_privacy__pb2.OptInRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_privacy__pb2.OptInResponse.FromString,
+                _registered_method=True)
+
+
+class PrivacyServiceServicer(object):
+    """A reader's say over what is held about them. To erase one, call ReaderService.DeleteReaders.
+    """
+
+    def ExportReader(self, request, context):
+        """Gives all that is held about a reader, which may be nothing. The reply is not paged, so for a reader
+        with over 30,000 events raise your client's limit of 4 MiB.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MergeReaders(self, request, context):
+        """Gives an anonymous reader's events, interests and metadata to an account, and erases the anonymous
+        id. If the account has opted out, they are dropped instead. It is safe to repeat.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def OptOut(self, request, context):
+        """Erases readers, and from then on drops whatever is sent about them. They get the front page.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def OptIn(self, request, context):
+        """Lets readers who opted out be profiled again, from nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+
+def add_PrivacyServiceServicer_to_server(servicer, server):
+    rpc_method_handlers = {
+            'ExportReader': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportReader,
+                    request_deserializer=broadsheet_dot_v1_dot_privacy__pb2.ExportReaderRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_privacy__pb2.ExportReaderResponse.SerializeToString,
+            ),
+            'MergeReaders': grpc.unary_unary_rpc_method_handler(
+                    servicer.MergeReaders,
+                    request_deserializer=broadsheet_dot_v1_dot_privacy__pb2.MergeReadersRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_privacy__pb2.MergeReadersResponse.SerializeToString,
+            ),
+            'OptOut': grpc.unary_unary_rpc_method_handler(
+                    servicer.OptOut,
+                    request_deserializer=broadsheet_dot_v1_dot_privacy__pb2.OptOutRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_privacy__pb2.OptOutResponse.SerializeToString,
+            ),
+            'OptIn': grpc.unary_unary_rpc_method_handler(
+                    servicer.OptIn,
+                    request_deserializer=broadsheet_dot_v1_dot_privacy__pb2.OptInRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_privacy__pb2.OptInResponse.SerializeToString,
+            ),
+    }
+    generic_handler = grpc.method_handlers_generic_handler(
+            'broadsheet.v1.PrivacyService', rpc_method_handlers)
+    server.add_generic_rpc_handlers((generic_handler,))
+    server.add_registered_method_handlers('broadsheet.v1.PrivacyService', rpc_method_handlers)
+
+
+ # This class is part of an EXPERIMENTAL API.
+class PrivacyService(object):
+    """A reader's say over what is held about them. To erase one, call ReaderService.DeleteReaders.
+    """
+
+    @staticmethod
+    def ExportReader(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.PrivacyService/ExportReader',
+            broadsheet_dot_v1_dot_privacy__pb2.ExportReaderRequest.SerializeToString,
+            broadsheet_dot_v1_dot_privacy__pb2.ExportReaderResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MergeReaders(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.PrivacyService/MergeReaders',
+            broadsheet_dot_v1_dot_privacy__pb2.MergeReadersRequest.SerializeToString,
+            broadsheet_dot_v1_dot_privacy__pb2.MergeReadersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def OptOut(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.PrivacyService/OptOut',
+            broadsheet_dot_v1_dot_privacy__pb2.OptOutRequest.SerializeToString,
+            broadsheet_dot_v1_dot_privacy__pb2.OptOutResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def OptIn(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.PrivacyService/OptIn',
+            broadsheet_dot_v1_dot_privacy__pb2.OptInRequest.SerializeToString,
+            broadsheet_dot_v1_dot_privacy__pb2.OptInResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

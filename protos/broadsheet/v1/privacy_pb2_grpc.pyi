@@ -3,11 +3,18 @@
 isort:skip_file
 """
 
+from broadsheet.v1 import privacy_pb2 as _privacy_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
 import abc as _abc_1
 import grpc as _grpc
+import sys
 import typing as _typing
+
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
 _T = _typing.TypeVar("_T")
 
@@ -18,3 +25,82 @@ class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ig
 
 GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
+
+class PrivacyServiceStub:
+    """A reader's say over what is held about them. To erase one, call ReaderService.DeleteReaders."""
+
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> PrivacyServiceAsyncStub: ...
+    ExportReader: _grpc.UnaryUnaryMultiCallable[_privacy_pb2.ExportReaderRequest, _privacy_pb2.ExportReaderResponse]
+    """Gives all that is held about a reader, which may be nothing. The reply is not paged, so for a reader
+    with over 30,000 events raise your client's limit of 4 MiB.
+    """
+    MergeReaders: _grpc.UnaryUnaryMultiCallable[_privacy_pb2.MergeReadersRequest, _privacy_pb2.MergeReadersResponse]
+    """Gives an anonymous reader's events, interests and metadata to an account, and erases the anonymous
+    id. If the account has opted out, they are dropped instead. It is safe to repeat.
+    """
+    OptOut: _grpc.UnaryUnaryMultiCallable[_privacy_pb2.OptOutRequest, _privacy_pb2.OptOutResponse]
+    """Erases readers, and from then on drops whatever is sent about them. They get the front page."""
+    OptIn: _grpc.UnaryUnaryMultiCallable[_privacy_pb2.OptInRequest, _privacy_pb2.OptInResponse]
+    """Lets readers who opted out be profiled again, from nothing."""
+
+@_typing.type_check_only
+class PrivacyServiceAsyncStub(PrivacyServiceStub):
+    """A reader's say over what is held about them. To erase one, call ReaderService.DeleteReaders."""
+
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    ExportReader: _aio.UnaryUnaryMultiCallable[_privacy_pb2.ExportReaderRequest, _privacy_pb2.ExportReaderResponse]  # type: ignore[assignment]
+    """Gives all that is held about a reader, which may be nothing. The reply is not paged, so for a reader
+    with over 30,000 events raise your client's limit of 4 MiB.
+    """
+    MergeReaders: _aio.UnaryUnaryMultiCallable[_privacy_pb2.MergeReadersRequest, _privacy_pb2.MergeReadersResponse]  # type: ignore[assignment]
+    """Gives an anonymous reader's events, interests and metadata to an account, and erases the anonymous
+    id. If the account has opted out, they are dropped instead. It is safe to repeat.
+    """
+    OptOut: _aio.UnaryUnaryMultiCallable[_privacy_pb2.OptOutRequest, _privacy_pb2.OptOutResponse]  # type: ignore[assignment]
+    """Erases readers, and from then on drops whatever is sent about them. They get the front page."""
+    OptIn: _aio.UnaryUnaryMultiCallable[_privacy_pb2.OptInRequest, _privacy_pb2.OptInResponse]  # type: ignore[assignment]
+    """Lets readers who opted out be profiled again, from nothing."""
+
+class PrivacyServiceServicer(metaclass=_abc_1.ABCMeta):
+    """A reader's say over what is held about them. To erase one, call ReaderService.DeleteReaders."""
+
+    @_abc_1.abstractmethod
+    def ExportReader(
+        self,
+        request: _privacy_pb2.ExportReaderRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_privacy_pb2.ExportReaderResponse, _abc.Awaitable[_privacy_pb2.ExportReaderResponse]]:
+        """Gives all that is held about a reader, which may be nothing. The reply is not paged, so for a reader
+        with over 30,000 events raise your client's limit of 4 MiB.
+        """
+
+    @_abc_1.abstractmethod
+    def MergeReaders(
+        self,
+        request: _privacy_pb2.MergeReadersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_privacy_pb2.MergeReadersResponse, _abc.Awaitable[_privacy_pb2.MergeReadersResponse]]:
+        """Gives an anonymous reader's events, interests and metadata to an account, and erases the anonymous
+        id. If the account has opted out, they are dropped instead. It is safe to repeat.
+        """
+
+    @_abc_1.abstractmethod
+    def OptOut(
+        self,
+        request: _privacy_pb2.OptOutRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_privacy_pb2.OptOutResponse, _abc.Awaitable[_privacy_pb2.OptOutResponse]]:
+        """Erases readers, and from then on drops whatever is sent about them. They get the front page."""
+
+    @_abc_1.abstractmethod
+    def OptIn(
+        self,
+        request: _privacy_pb2.OptInRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_privacy_pb2.OptInResponse, _abc.Awaitable[_privacy_pb2.OptInResponse]]:
+        """Lets readers who opted out be profiled again, from nothing."""
+
+def add_PrivacyServiceServicer_to_server(servicer: PrivacyServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

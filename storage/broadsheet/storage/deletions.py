@@ -1,6 +1,7 @@
 """The log of deleted articles and readers, by which other processes learn of a delete."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -13,6 +14,11 @@ from broadsheet.storage.transaction import Transaction, Write, chunks
 Kind = Literal["article", "reader"]
 
 
+def fingerprint(reader: str) -> str:
+    """Stands for a reader whose id may no longer be stored. It can confirm an id, but not give one."""
+    return hashlib.blake2b(reader.encode(), digest_size=16).hexdigest()
+
+
 def remove(write: Write, kind: Kind, key: Column[str], ids: Sequence[str], now: datetime) -> list[str]:
     """Deletes the rows with these keys, logs that, and gives the keys that existed."""
     gone = [
@@ -20,14 +26,22 @@ def remove(write: Write, kind: Kind, key: Column[str], ids: Sequence[str], now: 
         for chunk in chunks(ids)
         for id in write.connection.scalars(delete(key.table).where(key.in_(chunk)).returning(key))
     ]
-    write.upsert(deletions, [{"version": write.version, "kind": kind, "id": id, "time": now} for id in gone])
+    logged = map(fingerprint, gone) if kind == "reader" else gone
+    entry = {"version": write.version, "kind": kind, "time": now}
+    write.upsert(deletions, [entry | {"id": id} for id in logged])
     return gone
 
 
 def since(transaction: Transaction, kind: Kind, version: int) -> list[str]:
-    """The ids deleted after a version. Some may have been put again since."""
+    """The articles' ids, or readers' fingerprints, deleted after a version. Some may be back since."""
     query = select(deletions.c.id).where(deletions.c.version > version, deletions.c.kind == kind)
     return list(transaction.connection.scalars(query))
+
+
+def readers_since(transaction: Transaction, version: int, among: Iterable[str]) -> list[str]:
+    """Those of `among` who were deleted after a version. It is walked only if anybody was."""
+    gone = set(since(transaction, "reader", version))
+    return [id for id in among if fingerprint(id) in gone] if gone else []
 
 
 def forget(write: Write, before: datetime) -> None:
@@ -35,4 +49,4 @@ def forget(write: Write, before: datetime) -> None:
     last = write.connection.scalar(select(func.max(deletions.c.version)).where(deletions.c.time < before))
     if last is not None:
         write.connection.execute(delete(deletions).where(deletions.c.version <= last))
-        site.change(write, horizon=last)
+        site.change(write, horizon=max(last, site.get(write).horizon))

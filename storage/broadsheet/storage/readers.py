@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Row, delete, select, union
+from sqlalchemy import Row, delete, select, union, update
 
-from broadsheet.model import Reader
+from broadsheet.model import Event, Reader
 from broadsheet.storage import deletions, schema
 from broadsheet.storage.columns import Floats
 from broadsheet.storage.schema import articles, events, reader_vectors, readers, spaces
@@ -40,6 +40,29 @@ def remove(write: Write, ids: Sequence[str], now: datetime) -> int:
             delete(reader_vectors).where(in_any_space, reader_vectors.c.reader.in_(chunk))
         )
     return len(gone)
+
+
+def merge(write: Write, source: str, merged: Reader, now: datetime) -> int:
+    """Stores `merged`, gives it the events of `source`, and deletes that. Counts the events moved."""
+    # An event alone stores none of these, and retention tells such a reader by that.
+    declared = merged.interests or merged.metadata or merged.vector is not None
+    if declared:
+        put(write, [merged])
+    write.upsert(readers, [{"id": merged.id, "version": write.version, "last_seen": merged.last_seen}])
+    moved = write.connection.execute(
+        update(events).where(events.c.reader == source).values(reader=merged.id)
+    ).rowcount
+    remove(write, [source], now)
+    return moved
+
+
+def events_of(transaction: Transaction, id: str) -> list[Event]:
+    """A reader's events as they were recorded: the undated ones, then by time, with ties by id."""
+    query = select(events).where(events.c.reader == id).order_by(events.c.time.nulls_first(), events.c.id)
+    return [
+        Event(id, row.article, row.kind, row.time, row.id, feed=row.feed, undated=row.time is None)
+        for row in transaction.connection.execute(query)
+    ]
 
 
 def _reader(row: Row[*tuple[Any, ...]]) -> Reader:

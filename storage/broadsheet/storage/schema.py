@@ -85,7 +85,20 @@ deletions = Table(  # lets other processes follow deletes
     metadata,
     Column("version", BigInteger, primary_key=True),
     Column("kind", Text, primary_key=True),  # "article" or "reader"
-    Column("id", Id, primary_key=True),
+    Column("id", Id, primary_key=True),  # for a reader, only its fingerprint
+    Column("time", Instant, nullable=False),
+)
+
+opt_outs = Table(  # the readers about whom nothing may be stored, not even their id
+    "opt_outs",
+    metadata,
+    Column("fingerprint", Id, primary_key=True),
+)
+
+milestones = Table(  # a version for each day, which tells how long undated events have been stored
+    "milestones",
+    metadata,
+    Column("version", BigInteger, primary_key=True, autoincrement=False),
     Column("time", Instant, nullable=False),
 )
 

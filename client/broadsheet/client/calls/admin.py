@@ -14,6 +14,7 @@ from broadsheet.model import (
     Variant,
     Vector,
 )
+from broadsheet.model.privacy import Backup
 
 
 class AdminCalls(Calls):
@@ -25,12 +26,26 @@ class AdminCalls(Calls):
         self,
         *,
         budget: int | None = None,
+        variety: float | None = None,
         max_age_hours: float | None = None,
         keep_expired_hours: float | None = None,
+        keep_events_days: float | None = None,
+        keep_runs_days: float | None = None,
     ) -> Settings:
         """Changes the settings given (see `Settings`), and returns them all."""
-        settings = Settings(budget=budget, max_age_hours=max_age_hours, keep_expired_hours=keep_expired_hours)
+        settings = Settings(
+            budget=budget,
+            variety=variety,
+            max_age_hours=max_age_hours,
+            keep_expired_hours=keep_expired_hours,
+            keep_events_days=keep_events_days,
+            keep_runs_days=keep_runs_days,
+        )
         return cast(Settings, self._call("UpdateSettings", self._write, settings=settings)["settings"])
+
+    def back_up(self) -> Backup:
+        """Has the server write a checked copy of the database into the site's backup folder."""
+        return cast(Backup, self._call("CreateBackup", self._job)["backup"])
 
     def reindex(
         self,

@@ -163,9 +163,21 @@ def configure(
     budget: Annotated[
         int | None, typer.Option(metavar="N", help="The most editions to choose; at first 64.")
     ] = None,
+    variety: Annotated[
+        float | None, typer.Option(help="How strongly lists spread their topics, from 0 (not at all) to 1.")
+    ] = None,
     max_age_hours: Annotated[float | None, typer.Option(help="Serve nothing older; 0 for no limit.")] = None,
     keep_expired_hours: Annotated[
         float | None, typer.Option(help="Delete articles this long after they expire; 0 keeps them.")
+    ] = None,
+    keep_events_days: Annotated[
+        float | None, typer.Option(help="Delete events at this age; 0 keeps them.")
+    ] = None,
+    keep_runs_days: Annotated[
+        float | None, typer.Option(help="Delete earlier runs at this age; 0 keeps the last 20.")
+    ] = None,
+    backup_folder: Annotated[
+        str | None, typer.Option(metavar="FOLDER", help="Where backups go that name no file; '' for nowhere.")
     ] = None,
     db: Db = DEFAULT_DB,
     as_json: Json = False,
@@ -174,6 +186,14 @@ def configure(
     from broadsheet.model import Settings
     from broadsheet.server.newsroom import settings
 
-    change = Settings(budget=budget, max_age_hours=max_age_hours, keep_expired_hours=keep_expired_hours)
+    change = Settings(
+        budget=budget,
+        variety=variety,
+        max_age_hours=max_age_hours,
+        keep_expired_hours=keep_expired_hours,
+        keep_events_days=keep_events_days,
+        keep_runs_days=keep_runs_days,
+        backup_folder=backup_folder,
+    )
     with opened(db) as database:
-        show(settings.update(database, change), as_json, reports.settings)
+        show(settings.update(database, change, local=True), as_json, reports.settings)

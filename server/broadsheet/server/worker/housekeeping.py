@@ -1,30 +1,69 @@
 """Removes what is no longer needed, a little at a time, so that live writes never wait long."""
 
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 
 from broadsheet.server.newsroom.settings import settings_of
 from broadsheet.server.worker.lease import Lease
-from broadsheet.storage import articles, deletions, site, spaces
+from broadsheet.storage import Write, articles, deletions, retention, scrubbing, site, spaces
 
 #: A process that has not followed the database for this long loads everything afresh.
 DELETIONS_KEPT = timedelta(hours=1)
-_ROWS_IN_A_WRITE = 5000
+_ROWS_IN_A_WRITE = 2000
 
 
-def tidy(lease: Lease, now: datetime) -> None:
-    """Deletes old spaces, the log of old deletions, and articles past the operator's `keep_expired_hours`."""
+@dataclass(frozen=True)
+class Tidied:
+    """How many of each were deleted for their age."""
+
+    articles: int
+    events: int
+    runs: int
+
+
+def tidy(lease: Lease, now: datetime) -> Tidied:
+    """Deletes old spaces, the log of old deletions, and whatever is older than the site's settings keep."""
     with lease.database.read() as transaction:
-        hours, unused = settings_of(site.get(transaction)).keep_expired_hours, spaces.unused(transaction)
+        keep, unused = settings_of(site.get(transaction)), spaces.unused(transaction)
     for space in unused:
-        more = True
-        while more:
-            with lease.write() as write:
-                more = spaces.shrink(write, space, _ROWS_IN_A_WRITE)
-    while hours:
-        with lease.write() as write:
-            ids = articles.expired(write, now - timedelta(hours=hours), _ROWS_IN_A_WRITE)
-            if not articles.remove(write, ids, now):
-                break
-            site.change(write, content_version=write.version)
+        _in_steps(lease, partial(spaces.shrink, id=space, rows=_ROWS_IN_A_WRITE))
+
+    expired = events = runs = 0
+    if keep.keep_expired_hours:
+        ended = now - timedelta(hours=keep.keep_expired_hours)
+        expired = _in_steps(
+            lease,
+            lambda write: articles.remove(write, articles.expired(write, ended, _ROWS_IN_A_WRITE), now),
+            content=True,
+        )
+    if keep.keep_events_days:
+        oldest = now - timedelta(days=keep.keep_events_days)
+        events = _in_steps(
+            lease, lambda write: retention.remove_events(write, oldest, _ROWS_IN_A_WRITE, now), content=True
+        )
     with lease.write() as write:
+        if keep.keep_runs_days:
+            runs = retention.remove_runs(write, now - timedelta(days=keep.keep_runs_days))
+        if keep.keep_events_days and (events or expired):
+            retention.remove_debuts(write, oldest)
+        retention.note_milestone(write, now)
         deletions.forget(write, now - DELETIONS_KEPT)
+    scrubbing.empty_log(lease.database)
+    return Tidied(expired, events, runs)
+
+
+def _in_steps(lease: Lease, step: Callable[[Write], int], *, content: bool = False) -> int:
+    """Repeats a write until it deletes nothing, and adds up its counts."""
+    total = 0
+    while True:
+        with lease.write() as write:
+            began = time.monotonic()
+            if not (count := step(write)):
+                return total
+            if content:
+                site.change(write, content_version=write.version)
+        total += count
+        time.sleep(time.monotonic() - began)  # SQLite's waiting writers poll, so they need a gap to get in

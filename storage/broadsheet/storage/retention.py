@@ -1,0 +1,59 @@
+"""Deleting events and runs by their age."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import delete, exists, func, insert, select, update
+
+from broadsheet.storage import readers as stored_readers
+from broadsheet.storage.schema import articles, debuts, events, milestones, readers, runs, site
+from broadsheet.storage.transaction import Write, chunks
+
+_MILESTONE_EVERY = timedelta(days=1)
+
+
+def note_milestone(write: Write, now: datetime) -> None:
+    """Notes, once a day, that every write so far was made by now."""
+    latest = write.connection.scalar(select(func.max(milestones.c.time)))
+    if latest is None or now - latest >= _MILESTONE_EVERY:
+        write.connection.execute(insert(milestones).values(version=write.version, time=now))
+
+
+def remove_events(write: Write, before: datetime, limit: int, now: datetime) -> int:
+    """Deletes up to `limit` events from before a time, and counts them.
+
+    An undated event goes by when it was stored. Their readers' vectors become stale, and a reader who is
+    left with no event and declared nothing goes too.
+    """
+    connection = write.connection
+    stored_by = connection.scalar(select(func.max(milestones.c.version)).where(milestones.c.time < before))
+    undated = events.c.counted.is_(None) & (events.c.version <= (stored_by or 0))
+    touched: list[str] = []
+    for old in (events.c.counted < before, undated):
+        some = select(events.c.id).where(old).limit(limit - len(touched))
+        touched += connection.scalars(delete(events).where(events.c.id.in_(some)).returning(events.c.reader))
+
+    theirs = events.c.reader == readers.c.id
+    last_seen = select(func.max(events.c.time)).where(theirs).scalar_subquery()
+    never_put = readers.c.interests.is_(None)
+    for chunk in chunks(sorted(set(touched))):
+        these = readers.c.id.in_(chunk)
+        connection.execute(update(readers).where(these).values(version=write.version, last_seen=last_seen))
+        empty = select(readers.c.id).where(these, never_put, ~exists().where(theirs))
+        stored_readers.remove(write, connection.scalars(empty).all(), now)
+    return len(touched)
+
+
+def remove_debuts(write: Write, before: datetime) -> None:
+    """Forgets the old first events of articles of which nothing else is left."""
+    stored, read = articles.c.id == debuts.c.article, events.c.article == debuts.c.article
+    write.connection.execute(
+        delete(debuts).where(debuts.c.time < before, ~exists().where(stored), ~exists().where(read))
+    )
+
+
+def remove_runs(write: Write, before: datetime) -> int:
+    """Deletes and counts the runs from before a time, other than the latest and the one being served."""
+    spared = [write.connection.scalar(select(column)) or 0 for column in (func.max(runs.c.id), site.c.run)]
+    return write.connection.execute(
+        delete(runs).where(runs.c.time < before, runs.c.id.not_in(spared))
+    ).rowcount
