@@ -12,6 +12,9 @@ from broadsheet.client.calls.search import SearchCalls
 class Client(ArticleCalls, ReaderCalls, SearchCalls, FeedCalls, AdminCalls, DeskCalls, PrivacyCalls):
     """A connection to a broadsheet server. Share one among threads, and close it or use `with`.
 
+    `key` is an API key. `tls=True` checks the server against the public authorities, and `ca` against
+    your own; `certificate` and `private_key` identify this client. All three name PEM files.
+
     Deadlines are in seconds: `timeout` for reads, `write_timeout` for writes and batches, and
     `job_timeout` for reindexing, audits and worker passes. A failed call raises a `BroadsheetError`.
     A write is all or nothing, and takes up to 100,000 records.

@@ -2,12 +2,14 @@
 
 A message stands for the class of the same name in `broadsheet.model`, or else for a dict of its fields.
 `bytes` fields are vectors. An unset optional field is None.
+
+Every request passes through here four times. So, as `dataclasses` does, this writes out one plain function
+for each type, which is up to twice as fast as a loop over the fields.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
-from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
@@ -17,16 +19,17 @@ from broadsheet.model.errors import InvalidArgument
 from broadsheet.wire import values
 
 M = TypeVar("M", bound=Message)
-Getter = Callable[[Any], Any]
-Setter = Callable[[Any, Any], None]
 
 _MISTAKES = (TypeError, ValueError, OverflowError)
+_PACK = {"Timestamp": values.pack_time, "Struct": values.pack_json}
+_UNPACK = {"Timestamp": values.unpack_time, "Struct": values.unpack_json}
 
 
 class _Misfit(Exception):
     """A value that does not fit its field. The field's path grows as this passes up."""
 
-    def __init__(self, step: str, cause: Exception) -> None:
+    def __init__(self, field: str, position: int | None, cause: Exception) -> None:
+        step = f".{field}" if position is None else f".{field}[{position}]"
         self.path: str = step + cause.path if isinstance(cause, _Misfit) else step
         self.cause: Exception = cause.cause if isinstance(cause, _Misfit) else cause
 
@@ -53,101 +56,107 @@ def decode(message: Message) -> Any:
 
 
 @cache
-def _writer(descriptor: Descriptor) -> Setter:
-    """A function that fills an empty message of this type."""
-    if descriptor.name in ("Timestamp", "Struct"):
-        return values.pack_time if descriptor.name == "Timestamp" else values.pack_json
+def _writer(descriptor: Descriptor) -> Callable[..., None]:
+    """A function that fills an empty message of this type from a `source`."""
+    if descriptor.name in _PACK:
+        return cast(Callable[..., None], _PACK[descriptor.name])
     record = getattr(model, descriptor.name, None)
-    setters = [(field.name, _setter(field)) for field in descriptor.fields]
-
-    def write(message: Message, source: Any) -> None:
-        if record and not isinstance(source, record):
-            raise TypeError(f"must be of class {record.__name__}, not {type(source).__name__}")
-        name = ""
-        try:
-            for name, put in setters:
-                if (value := getattr(source, name) if record else source.get(name)) is not None:
-                    put(message, value)
-        except (_Misfit, *_MISTAKES) as error:
-            raise _Misfit(f".{name}", error) from None
-
-    return write
+    fetch = "value = source.{}" if record else "value = source.get({!r})"
+    steps = {field.name: [fetch.format(field.name), *_writing(field)] for field in descriptor.fields}
+    check = (
+        "if not isinstance(source, record): wrong(source, f'of class {record.__name__}')" if record else ""
+    )
+    return _function(descriptor, _writer, record, check, steps, "")
 
 
-def _setter(field: FieldDescriptor) -> Setter:
-    name = field.name
-    write = _writer(field.message_type) if field.message_type else None
+def _writing(field: FieldDescriptor) -> Iterator[str]:
+    """The lines that put `value` in its field."""
+    target, text = f"message.{field.name}", field.type == field.TYPE_STRING
+    item = "item" if field.is_repeated else "value"
+    if text:
+        item = f"{item} if isinstance({item}, str) else wrong({item}, 'text')"
+    elif field.type == field.TYPE_BYTES:
+        item = f"pack_vector({item})"
 
-    def set_list(message: Message, items: Iterable[Any]) -> None:
-        if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
-            raise TypeError(f"must be a list, not {type(items).__name__}")
-        target = getattr(message, name)
-        for position, item in enumerate(items):
-            try:
-                if write:
-                    write(target.add(), item)
-                else:
-                    target.append(_scalar(field, item))
-            except (_Misfit, *_MISTAKES) as error:
-                raise _Misfit(f"[{position}]", error) from None
-
-    def set_message(message: Message, value: Any) -> None:
-        if write and value != {}:
-            write(getattr(message, name), value)
-
-    def set_scalar(message: Message, value: Any) -> None:
-        setattr(message, name, value if type(value) is str and text else _scalar(field, value))
-
-    text = field.type == field.TYPE_STRING
-    return set_list if field.is_repeated else set_message if write else set_scalar
-
-
-def _scalar(field: FieldDescriptor, value: Any) -> Any:
-    if field.type == field.TYPE_BYTES:
-        return values.pack_vector(value)
-    if field.type == field.TYPE_STRING and not isinstance(value, str):
-        raise TypeError(f"must be text, not {type(value).__name__}")
-    return value
+    if (choice := field.containing_oneof) and len(choice.fields) > 1:  # protobuf would keep the last given
+        complaint = f"give exactly one of {', '.join(other.name for other in choice.fields)}"
+        yield f"if value is not None and message.WhichOneof({choice.name!r}): raise ValueError({complaint!r})"
+    if field.is_repeated:
+        yield "if value is not None:"
+        yield f"    add = {target}.{'add' if field.message_type else 'append'}"
+        yield "    for position, item in enumerate(value if type(value) is list else listed(value)):"
+        yield f"        convert_{field.name}(add(), item)" if field.message_type else f"        add({item})"
+        yield "    position = None"
+    elif field.message_type:
+        empty = " and value != {}" if field.message_type.name == "Struct" else ""
+        yield f"if value is not None{empty}: convert_{field.name}({target}, value)"
+    else:
+        unset = " and value != ''" if text and not field.has_presence else ""
+        yield f"if value is not None{unset}: {target} = {item}"
 
 
 @cache
-def _reader(descriptor: Descriptor) -> Getter:
+def _reader(descriptor: Descriptor) -> Callable[..., Any]:
     """A function that reads a message of this type."""
-    if descriptor.name in ("Timestamp", "Struct"):
-        return values.unpack_time if descriptor.name == "Timestamp" else values.unpack_json
-    record = getattr(model, descriptor.name, dict)
-    getters = [(field.name, _getter(field)) for field in descriptor.fields]
-
-    def read(message: Message) -> Any:
-        found, name = {}, ""
-        try:
-            for name, get in getters:
-                found[name] = get(message)
-        except (_Misfit, *_MISTAKES) as error:
-            raise _Misfit(f".{name}", error) from None
-        return record(**found)
-
-    return read
+    if descriptor.name in _UNPACK:
+        return cast(Callable[..., Any], _UNPACK[descriptor.name])
+    steps = {field.name: list(_reading(field)) for field in descriptor.fields}
+    result = f"return record({', '.join(f'{name}=_{name}' for name in steps)})"
+    return _function(descriptor, _reader, getattr(model, descriptor.name, dict), "", steps, result)
 
 
-def _getter(field: FieldDescriptor) -> Getter:
-    name, raw = field.name, attrgetter(field.name)
-    read = _reader(field.message_type) if field.message_type else None
-    convert = values.unpack_vector if field.type == field.TYPE_BYTES else read
+def _reading(field: FieldDescriptor) -> Iterator[str]:
+    """The lines that put a field's value in the variable `_name`."""
+    name, raw = field.name, f"message.{field.name}"
+    convert = "unpack_vector" if field.type == field.TYPE_BYTES else field.message_type and f"convert_{name}"
+    if field.is_repeated and convert:
+        yield f"_{name} = {raw}[:]"  # a slice is far quicker than protobuf's iterator
+        yield f"for position, item in enumerate(_{name}): _{name}[position] = {convert}(item)"
+        yield "position = None"
+    elif field.is_repeated:
+        yield f"_{name} = {raw}[:]"
+    elif field.has_presence:
+        unset = "{}" if field.message_type and field.message_type.name == "Struct" else "None"
+        yield f"_{name} = {convert or ''}({raw}) if message.HasField({name!r}) else {unset}"
+    else:
+        yield f"_{name} = {convert or ''}({raw})"
 
-    def get_list(message: Message) -> list[Any]:
-        if not convert:
-            return list(raw(message))
-        found: list[Any] = []
-        try:
-            found.extend(map(convert, raw(message)))
-        except (_Misfit, *_MISTAKES) as error:
-            raise _Misfit(f"[{len(found)}]", error) from None
-        return found
 
-    def get_optional(message: Message) -> Any:
-        if not message.HasField(name):
-            return {} if convert is values.unpack_json else None
-        return convert(raw(message)) if convert else raw(message)
+_SOURCE = """
+def convert(message, source=None):
+    {first}
+    field = position = None
+    try:
+        {steps}
+    except (Misfit, *MISTAKES) as error:
+        raise Misfit(field, position, error) from None
+    {last}
+"""
 
-    return get_list if field.is_repeated else get_optional if field.has_presence else raw
+
+def _function(
+    descriptor: Descriptor,
+    converter: Callable[[Descriptor], Any],
+    record: type | None,
+    first: str,
+    steps: dict[str, list[str]],
+    last: str,
+) -> Callable[..., Any]:
+    """Compiles the `steps` for each field. Their text comes from our own protos, never from a request."""
+    names = {f"convert_{f.name}": converter(f.message_type) for f in descriptor.fields if f.message_type}
+    names |= {"record": record, "wrong": _wrong, "listed": _listed, "Misfit": _Misfit, "MISTAKES": _MISTAKES}
+    names |= {"pack_vector": values.pack_vector, "unpack_vector": values.unpack_vector}
+    lines = [line for name, step in steps.items() for line in (f"field = {name!r}", *step)]
+    source = _SOURCE.format(first=first, steps="\n        ".join(lines or ["pass"]), last=last)
+    exec(compile(source, f"<codec for {descriptor.name}>", "exec"), names)
+    return cast(Callable[..., Any], names["convert"])
+
+
+def _wrong(value: object, wanted: str) -> None:
+    raise TypeError(f"must be {wanted}, not {type(value).__name__}")
+
+
+def _listed(value: object) -> object:
+    if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
+        _wrong(value, "a list")
+    return value

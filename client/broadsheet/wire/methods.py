@@ -18,6 +18,8 @@ class Method:
     name: str
     request: type[Message]
     response: type[Message]
+    #: Whether both ends send a stream of messages.
+    streaming: bool
 
     @property
     def path(self) -> str:
@@ -30,6 +32,7 @@ METHODS = {
         method.name,
         GetMessageClass(method.input_type),
         GetMessageClass(method.output_type),
+        method.client_streaming,
     )
     for module in (articles_pb2, readers_pb2, search_pb2, feeds_pb2, desk_pb2, privacy_pb2, admin_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()

@@ -60,6 +60,11 @@ class ReaderServiceStub(object):
                 request_serializer=broadsheet_dot_v1_dot_readers__pb2.RecordEventsRequest.SerializeToString,
                 response_deserializer=broadsheet_dot_v1_dot_readers__pb2.RecordEventsResponse.FromString,
                 _registered_method=True)
+        self.StreamEvents = channel.stream_stream(
+                '/broadsheet.v1.ReaderService/StreamEvents',
+                request_serializer=broadsheet_dot_v1_dot_readers__pb2.StreamEventsRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_readers__pb2.StreamEventsResponse.FromString,
+                _registered_method=True)
 
 
 class ReaderServiceServicer(object):
@@ -103,6 +108,15 @@ class ReaderServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StreamEvents(self, request_iterator, context):
+        """Stores batches of events as RecordEvents does, but without the caller waiting for each. Batches that
+        arrive during one commit share the next. A refused batch ends the stream, after those before it have
+        been acknowledged. If a stream breaks, send what was not acknowledged again, with the same ids.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ReaderServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -130,6 +144,11 @@ def add_ReaderServiceServicer_to_server(servicer, server):
                     servicer.RecordEvents,
                     request_deserializer=broadsheet_dot_v1_dot_readers__pb2.RecordEventsRequest.FromString,
                     response_serializer=broadsheet_dot_v1_dot_readers__pb2.RecordEventsResponse.SerializeToString,
+            ),
+            'StreamEvents': grpc.stream_stream_rpc_method_handler(
+                    servicer.StreamEvents,
+                    request_deserializer=broadsheet_dot_v1_dot_readers__pb2.StreamEventsRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_readers__pb2.StreamEventsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -268,6 +287,33 @@ class ReaderService(object):
             '/broadsheet.v1.ReaderService/RecordEvents',
             broadsheet_dot_v1_dot_readers__pb2.RecordEventsRequest.SerializeToString,
             broadsheet_dot_v1_dot_readers__pb2.RecordEventsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StreamEvents(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/broadsheet.v1.ReaderService/StreamEvents',
+            broadsheet_dot_v1_dot_readers__pb2.StreamEventsRequest.SerializeToString,
+            broadsheet_dot_v1_dot_readers__pb2.StreamEventsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -47,6 +47,11 @@ class ReaderServiceStub:
     """Stores events, in any order, and creates their readers. An event for an article that is not stored
     yet is kept, and counts once the article comes. If one is refused, none is stored.
     """
+    StreamEvents: _grpc.StreamStreamMultiCallable[_readers_pb2.StreamEventsRequest, _readers_pb2.StreamEventsResponse]
+    """Stores batches of events as RecordEvents does, but without the caller waiting for each. Batches that
+    arrive during one commit share the next. A refused batch ends the stream, after those before it have
+    been acknowledged. If a stream breaks, send what was not acknowledged again, with the same ids.
+    """
 
 @_typing.type_check_only
 class ReaderServiceAsyncStub(ReaderServiceStub):
@@ -66,6 +71,11 @@ class ReaderServiceAsyncStub(ReaderServiceStub):
     RecordEvents: _aio.UnaryUnaryMultiCallable[_readers_pb2.RecordEventsRequest, _readers_pb2.RecordEventsResponse]  # type: ignore[assignment]
     """Stores events, in any order, and creates their readers. An event for an article that is not stored
     yet is kept, and counts once the article comes. If one is refused, none is stored.
+    """
+    StreamEvents: _aio.StreamStreamMultiCallable[_readers_pb2.StreamEventsRequest, _readers_pb2.StreamEventsResponse]  # type: ignore[assignment]
+    """Stores batches of events as RecordEvents does, but without the caller waiting for each. Batches that
+    arrive during one commit share the next. A refused batch ends the stream, after those before it have
+    been acknowledged. If a stream breaks, send what was not acknowledged again, with the same ids.
     """
 
 class ReaderServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -113,6 +123,17 @@ class ReaderServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_readers_pb2.RecordEventsResponse, _abc.Awaitable[_readers_pb2.RecordEventsResponse]]:
         """Stores events, in any order, and creates their readers. An event for an article that is not stored
         yet is kept, and counts once the article comes. If one is refused, none is stored.
+        """
+
+    @_abc_1.abstractmethod
+    def StreamEvents(
+        self,
+        request_iterator: _MaybeAsyncIterator[_readers_pb2.StreamEventsRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_readers_pb2.StreamEventsResponse], _abc.AsyncIterator[_readers_pb2.StreamEventsResponse]]:
+        """Stores batches of events as RecordEvents does, but without the caller waiting for each. Batches that
+        arrive during one commit share the next. A refused batch ends the stream, after those before it have
+        been acknowledged. If a stream breaks, send what was not acknowledged again, with the same ids.
         """
 
 def add_ReaderServiceServicer_to_server(servicer: ReaderServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

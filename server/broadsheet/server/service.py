@@ -1,17 +1,41 @@
-"""A running broadsheet: the newsroom, its gRPC server, and the worker beside them."""
+"""A running broadsheet: the newsroom, its gRPC and web servers, and the processes beside them."""
 
+import gc
 import logging
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing.connection import Connection
+from typing import Self
 
+from broadsheet.model.errors import FailedPrecondition, Unavailable
 from broadsheet.model.records import Clock, now
+from broadsheet.server import children
+from broadsheet.server.children import Kept
+from broadsheet.server.newsroom.keys import Keyring
 from broadsheet.server.newsroom.newsroom import Newsroom
+from broadsheet.server.repeating import Repeating
 from broadsheet.server.rpc.handlers import Handlers
+from broadsheet.server.rpc.listening import Listening, Tls, is_loopback, vacant
+from broadsheet.server.rpc.metrics import Gathering
 from broadsheet.server.rpc.server import RpcServer
-from broadsheet.server.worker.process import WorkerProcess
+from broadsheet.server.worker.process import Jobs, work
 from broadsheet.storage import Database
 
 log = logging.getLogger(__name__)
+
+KEYS_SECONDS, AUDIT_SECONDS = 0.5, 2
+
+
+class Address(str):
+    """The gRPC address, with the web port's as `web`."""
+
+    web: str | None
+
+    def __new__(cls, address: str, web: str | None) -> Self:
+        made = super().__new__(cls, address)
+        made.web = web
+        return made
 
 
 @contextmanager
@@ -23,17 +47,91 @@ def serving(
     worker: bool = True,
     scheduler: str | None = None,
     clock: Clock = now,
-) -> Iterator[str]:
-    """Serves until the block ends, and gives the address. Port 0 takes any free one."""
+    processes: int = 1,
+    dedicated: bool = False,
+    tls: Tls | None = None,
+    allow_anonymous: bool = False,
+) -> Iterator[Address]:
+    """Serves until the block ends. Port 0 takes any free one.
+
+    This process is the first of `processes`, which share the port. If it is `dedicated` to serving, its
+    interpreter is tuned for that, and an operator's jobs run in other processes.
+    """
+    exposed = not is_loopback(host)
+    if exposed and not allow_anonymous and Keyring(database).open:
+        raise FailedPrecondition(
+            "host: other machines could reach this server, and the site has no API key; "
+            "make one with `broadsheet keys create`, or say --allow-anonymous"
+        )
+    listening = Listening(host, vacant(host, port), tls, processes > 1, exposed and not allow_anonymous)
+    keyring = Keyring(database, required=listening.needs_key)
+    for warning in database.warnings():
+        log.warning(warning)
+    if exposed and not tls:
+        log.warning("listening beyond loopback without TLS, so keys and data travel in the clear")
+
     with ExitStack() as stack:
-        server = RpcServer(host, port)
-        for warning in database.warnings():
-            log.warning(warning)
-        if worker:
-            stack.callback(WorkerProcess(database.url, scheduler).stop)
-        newsroom = stack.enter_context(Newsroom(database, clock))
-        newsroom.start()
-        server.start(Handlers(newsroom, scheduler))
+        server = RpcServer(listening, keyring)
+        address = server.bind()  # before the slow start-up, so that a clash shows at once
+        others = [
+            Kept(f"server {number}", 0, _serve_beside, database.url, listening, scheduler)
+            for number in range(2, processes + 1)
+        ]
+        kept = others + (
+            [Kept("worker", children.BACKGROUND, work, database.url, scheduler)] if worker else []
+        )
+        for child in kept:
+            stack.callback(child.stop)
+        room = stack.enter_context(
+            _answering(server, keyring, Newsroom(database, clock), scheduler, dedicated)
+        )
+        for child in kept:
+            stack.callback(child.dismiss)  # so that all drain at once
+        for other in others:
+            while other.ask(1) is None:
+                if other.restarts:
+                    raise Unavailable(f"the {other.name} could not start; the log has the cause")
+        Gathering(server.metrics, room, others, kept)
+        log.info("serving %s on %s", database.name, address)
+        yield Address(address, None)
+        log.info("stopping")
+
+
+@contextmanager
+def _answering(
+    server: RpcServer, keyring: Keyring, room: Newsroom, scheduler: str | None, dedicated: bool
+) -> Iterator[Newsroom]:
+    """Warms up, answers until the block ends, and then drains."""
+    with room, ExitStack() as stack:
+        room.start()
+        keyring.follow()
+        server.metrics.follow(room)
+        for thread in (
+            Repeating("following the keys", KEYS_SECONDS, keyring.follow),
+            Repeating("following the audits", AUDIT_SECONDS, lambda: server.metrics.follow(room)),
+        ):
+            stack.callback(thread.stop, wait=1)
+        if dedicated:
+            # A request takes the interpreter's lock several times, and would wait 5 ms for it each time
+            # that a background thread is busy. A full collection would stop it for far longer.
+            sys.setswitchinterval(0.0002)
+            gc.freeze()
+        jobs = Jobs(room.mirror, scheduler, apart=dedicated)
+        server.start(Handlers(room, jobs))
         stack.callback(server.stop)
-        log.info("serving %s on %s", database.name, server.address)
-        yield server.address
+        stack.callback(jobs.stop)
+        yield room
+
+
+def _serve_beside(line: Connection, location: str, listening: Listening, scheduler: str | None) -> None:
+    """A further server process. It takes its share of the connections only once it is warm."""
+    with Database(location) as database:
+        keyring = Keyring(database, required=listening.needs_key)
+        server = RpcServer(listening, keyring)
+        with _answering(server, keyring, Newsroom(database), scheduler, dedicated=True) as room:
+            stopping = children.stop_signal()
+            with suppress(EOFError, OSError):  # the first process is gone
+                while not stopping.is_set():
+                    if line.poll(0.1):
+                        line.recv()
+                        line.send(server.metrics.snapshot(room))

@@ -2,14 +2,16 @@
 
 import json
 import sqlite3
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, update
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, update
 
 from broadsheet.model.errors import InvalidArgument, Unavailable
 from broadsheet.storage import migrate
@@ -18,11 +20,14 @@ from broadsheet.storage.transaction import Transaction, Write
 
 LOCK_WAIT_SECONDS = 60
 CONNECT_SECONDS = 5
+#: Postgres ends the transaction of a writer that stalls for this long, since it holds up all the others.
+STALL_SECONDS = 30
 #: The first SQLite without the race between writers and checkpoints: sqlite.org/wal.html#the_wal_reset_bug
 SAFE_SQLITE = (3, 51, 3)
 
 _NEXT_VERSION = update(site).values(version=site.c.version + 1).returning(site.c.version)
 _NEXT_CONTENT_VERSION = _NEXT_VERSION.values(content_version=site.c.version + 1)
+_STALL_LIMIT = func.set_config("idle_in_transaction_session_timeout", f"{STALL_SECONDS}s", True)
 
 
 class Database:
@@ -35,6 +40,7 @@ class Database:
         #: Opens the same database from another process. It holds the password: show `name` instead.
         self.url = url.render_as_string(hide_password=False)
         self.name = str(url.database if self.is_sqlite else url.set(query={}))
+        self._turn = threading.Lock()  # SQLite's own waiting is by sleeps, and Postgres's takes a connection
         self._engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
         snapshot = {} if self.is_sqlite else {"isolation_level": "REPEATABLE READ"}
         self._reader = self._engine.execution_options(**snapshot)
@@ -47,10 +53,24 @@ class Database:
 
     def _prepare(self) -> None:
         with self.read() as transaction:
-            if migrate.is_current(transaction.connection):
-                return
-        with self._connect(self._writer) as connection:
-            migrate.upgrade(connection)
+            current = migrate.is_current(transaction.connection)
+        if self.is_sqlite:  # only now, since a database that is refused must stay untouched
+            self._use_wal()
+        if not current:
+            with self._connect(self._writer) as connection:
+                migrate.upgrade(connection)
+
+    def _use_wal(self) -> None:
+        """This one statement fails at once on a lock, as when two processes open a new file together."""
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        while True:
+            try:
+                with self._connect(self._engine.execution_options(begin="PRAGMA journal_mode=WAL")):
+                    return
+            except Unavailable as error:
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
 
     @contextmanager
     def _connect(self, engine: Engine) -> Iterator[Connection]:
@@ -77,9 +97,15 @@ class Database:
 
         `content` marks a change that the editions should be refreshed for.
         """
-        with self._connect(self._writer) as connection:
-            version = connection.execute(_NEXT_CONTENT_VERSION if content else _NEXT_VERSION).scalar_one()
-            yield Write(connection, version)
+        first = _NEXT_CONTENT_VERSION if content else _NEXT_VERSION
+        if not self._turn.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise Unavailable(f"cannot use the database {self.name}: an earlier write has not ended")
+        try:
+            with self._connect(self._writer) as connection:
+                version = connection.scalar(first if self.is_sqlite else first.returning(_STALL_LIMIT))
+                yield Write(connection, cast(int, version))
+        finally:
+            self._turn.release()
 
     def warnings(self) -> list[str]:
         """What an operator should know about this database."""
@@ -107,6 +133,9 @@ def _parse(location: str) -> URL:
         raise InvalidArgument(
             "db: not a valid URL; use postgresql://USER@HOST/NAME or a file's path"
         ) from None
+    if "@" in (url.host or "") or ("://" not in location and "password=" in location):
+        # Part of the password would be taken for a name, and shown.
+        raise InvalidArgument("db: use postgresql://USER:PASSWORD@HOST/NAME, with any @ in a password as %40")
     backend = url.get_backend_name()
     if backend in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
@@ -128,8 +157,10 @@ _create_engine = partial(
 
 
 def _postgres_engine(url: URL) -> Engine:
-    options = {"connect_timeout": CONNECT_SECONDS, "client_encoding": "utf8"} | dict(url.query)
-    return _create_engine(url, pool_size=4, max_overflow=8, pool_pre_ping=True, connect_args=options)
+    # A host that falls silent is noticed in seconds, where the kernel would take a quarter of an hour.
+    silence = {"keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
+    options = {"connect_timeout": CONNECT_SECONDS, "client_encoding": "utf8"} | silence | dict(url.query)
+    return _create_engine(url, pool_size=8, max_overflow=8, pool_pre_ping=True, connect_args=options)
 
 
 def _sqlite_engine(url: URL) -> Engine:
@@ -138,7 +169,7 @@ def _sqlite_engine(url: URL) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, record: Any) -> None:
         connection.isolation_level = None  # the driver would open no transaction for a SELECT
-        connection.execute("PRAGMA journal_mode=WAL")
+        connection.execute("PRAGMA secure_delete=ON")  # what is erased does not linger in free pages
         connection.execute("PRAGMA synchronous=FULL")  # an acknowledged write survives a power cut
         connection.execute("PRAGMA cache_size=-32768")
         connection.execute(f"PRAGMA journal_size_limit={64 << 20}")

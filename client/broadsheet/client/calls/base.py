@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from broadsheet.client.connection import Connection
+from broadsheet.client.connection import Connection, File, credentials
 
 
 class Calls:
@@ -10,11 +10,16 @@ class Calls:
         self,
         address: str = "localhost:50051",
         *,
+        key: str | None = None,
+        tls: bool = False,
+        ca: File | None = None,
+        certificate: File | None = None,
+        private_key: File | None = None,
         timeout: float = 10,
         write_timeout: float = 120,
         job_timeout: float = 3600,
     ) -> None:
-        self._connection = Connection(address)
+        self._connection = Connection(address, key, credentials(tls, ca, certificate, private_key))
         self._call, self._pages = self._connection.call, self._connection.pages
         self._read, self._write, self._job = timeout, write_timeout, job_timeout
 

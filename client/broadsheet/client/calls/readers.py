@@ -1,13 +1,12 @@
 """Storing readers and their events."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import cast
 
 from broadsheet.client.calls.base import Calls
-from broadsheet.model import (
-    Event,
-    Reader,
-)
+from broadsheet.model import Event, Reader
+from broadsheet.model.records import new_event_id
 
 
 class ReaderCalls(Calls):
@@ -29,4 +28,28 @@ class ReaderCalls(Calls):
 
     def record(self, events: Iterable[Event]) -> int:
         """Stores events, and counts the new ones. Sending the same events again changes nothing."""
-        return int(self._call("RecordEvents", self._write, events=events)["count"])
+        return int(self._call("RecordEvents", self._write, events=_with_ids(events))["count"])
+
+    def record_stream(
+        self, batches: Iterable[Iterable[Event]], stored: Callable[[int], object] | None = None
+    ) -> int:
+        """Stores batches of events as they come, without waiting for each, and counts the new events.
+
+        `batches` may wait, or never end; it is read on another thread. After each commit, `stored` is told
+        how many batches are safe so far. If the connection breaks, the others are sent again, and the
+        count leaves out any that were stored unacknowledged.
+        """
+        requests = ({"events": _with_ids(events)} for events in batches)
+        count = safe = 0
+        for reply in self._connection.stream("StreamEvents", self._write, requests):
+            count, safe = count + reply["count"], safe + reply["batches"]
+            if stored:
+                stored(safe)
+        return count
+
+
+def _with_ids(events: Iterable[Event]) -> Iterable[Event]:
+    """The server would give an event with no id a new one at each try, and count it twice."""
+    if not isinstance(events, Iterable):
+        return events  # for the codec to refuse
+    return [replace(e, id=new_event_id()) if isinstance(e, Event) and not e.id else e for e in events]

@@ -18,11 +18,12 @@ from broadsheet.server.cli import (
     keys,
     operating,
     serving,
+    settings,
 )
 from broadsheet.server.cli.common import plain
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for commands in (demo, serving, inspecting, operating, evaluating, desk, keys, custody):
+for commands in (demo, serving, inspecting, operating, evaluating, desk, keys, custody, settings):
     app.add_typer(commands.app)
 app.add_typer(importing.app, name="import")
 app.add_typer(exporting.app, name="export")
@@ -40,6 +41,7 @@ def broadsheet(
     _: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
+    config: settings.Config = None,
 ) -> None:
     """News recommendation: it groups readers into clusters, and builds one edition for each."""
 

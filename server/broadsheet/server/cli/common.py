@@ -17,6 +17,7 @@ from rich.progress import Progress as Bars
 from rich.table import Table
 from rich.text import Text
 
+from broadsheet.server import logs
 from broadsheet.server.progress import Progress
 
 if TYPE_CHECKING:
@@ -58,8 +59,7 @@ def newsroom(db: str) -> Iterator["Newsroom"]:
 
 
 def log_to_stderr(level: int = logging.INFO) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("broadsheet").setLevel(level)
+    logs.begin(level)
 
 
 @contextmanager

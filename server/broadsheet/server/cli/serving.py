@@ -1,67 +1,88 @@
 """Commands that run until they are stopped."""
 
-import os
-import signal
-import sys
-import threading
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
-from broadsheet.server.cli.common import DEFAULT_DB, Db, Scheduler, log_to_stderr, opened
+from broadsheet.server import logs
+from broadsheet.server.children import stop_signal as stop_signal
+from broadsheet.server.cli.common import DEFAULT_DB, Db, Scheduler, opened
+from broadsheet.server.cli.settings import Config, setting
 
 app = typer.Typer()
 
-Port = Annotated[int, typer.Option(min=0, max=65535, help="The gRPC port; 0 takes any free one.")]
-
-
-def stop_signal() -> threading.Event:
-    """Set by Ctrl-C or SIGTERM."""
-    stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
-    return stopping
+LogLevel = Annotated[
+    Literal["debug", "info", "warning", "error"],
+    setting("log_level", "The least that is logged; debug adds each call that a handler refuses."),
+]
+LogFormat = Annotated[
+    Literal["text", "json"], setting("log_format", "Lines for a person, or one JSON object a line.")
+]
 
 
 @app.command()
 def serve(
-    port: Port = 50051,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    worker: Annotated[bool, typer.Option(help="Run the worker as a child process.")] = True,
+    port: Annotated[int, setting("port", "The gRPC port; 0 takes any free one.", min=0, max=65535)] = 50051,
+    host: Annotated[str, setting("host", "The address to listen on.")] = "127.0.0.1",
+    processes: Annotated[
+        int,
+        setting("processes", "Server processes, which share the port. Each uses one core.", min=1, max=256),
+    ] = 1,
+    worker: Annotated[bool, setting("worker", "Run the worker as a child process.")] = True,
+    allow_anonymous: Annotated[
+        bool, setting("allow_anonymous", "Listen beyond loopback even though the site has no API key.")
+    ] = False,
+    tls_certificate: Annotated[
+        Path | None, setting("tls_certificate", "A PEM certificate chain, which turns TLS on for gRPC.")
+    ] = None,
+    tls_key: Annotated[Path | None, setting("tls_key", "The certificate's private key, as PEM.")] = None,
+    tls_client_ca: Annotated[
+        Path | None, setting("tls_client_ca", "A PEM authority; callers then need a certificate from it.")
+    ] = None,
+    log_level: LogLevel = "info",
+    log_format: LogFormat = "text",
     scheduler: Scheduler = None,
     db: Db = DEFAULT_DB,
+    config: Config = None,
 ) -> None:
     """Run the gRPC server, and the worker beside it."""
+    from broadsheet.server.rpc.listening import Tls
     from broadsheet.server.service import serving
 
-    log_to_stderr()
-    with opened(db) as database, serving(database, host, port, worker=worker, scheduler=scheduler) as address:
+    tls = Tls.read(tls_certificate, tls_key, tls_client_ca) if tls_certificate and tls_key else None
+    if not tls and (tls_certificate or tls_key or tls_client_ca):
+        raise typer.BadParameter("TLS needs both --tls-certificate and --tls-key")
+    logs.begin(log_level.upper(), log_format, "server 1")
+    with (
+        opened(db) as database,
+        serving(
+            database,
+            host,
+            port,
+            worker=worker,
+            scheduler=scheduler,
+            processes=processes,
+            dedicated=True,
+            tls=tls,
+            allow_anonymous=allow_anonymous,
+        ) as address,
+    ):
         stopping = stop_signal()
         print(f"Serving on {address}", flush=True)
         stopping.wait()
 
 
-def _stop_at_end_of_input(stopping: threading.Event) -> None:
-    os.read(sys.stdin.fileno(), 1)
-    stopping.set()
-
-
 @app.command()
 def worker(
+    log_level: LogLevel = "info",
+    log_format: LogFormat = "text",
     scheduler: Scheduler = None,
     db: Db = DEFAULT_DB,
-    until_input_ends: Annotated[bool, typer.Option(hidden=True)] = False,
+    config: Config = None,
 ) -> None:
     """Run the worker alone: it clusters readers and refreshes the editions as data arrives."""
-    stopping = stop_signal()
-    if until_input_ends:  # a server's child, which must not slow the server down or outlive it
-        os.nice(5)
-        threading.Thread(target=_stop_at_end_of_input, args=[stopping], daemon=True).start()
-    from broadsheet.server.worker.schedule import Worker
+    from broadsheet.server.worker.process import work
 
-    log_to_stderr()
-    with opened(db) as database:
-        background = Worker(database, scheduler=scheduler)
-        background.start()
-        stopping.wait()
-        background.stop()
+    logs.begin(log_level.upper(), log_format, "worker")
+    work(None, db, scheduler)

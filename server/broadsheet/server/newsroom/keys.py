@@ -6,6 +6,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from datetime import datetime
 from typing import Literal, TypeAlias
 
@@ -23,6 +24,8 @@ from broadsheet.storage.keys import Key
 Role: TypeAlias = Literal["read", "write", "admin"]
 #: Each role may do all that those before it may.
 ROLES: tuple[Role, ...] = ("read", "write", "admin")
+#: The name of the key whose call is being answered; empty where no key was needed.
+caller = ContextVar("caller", default="")
 
 
 def _digest(secret: str) -> str:

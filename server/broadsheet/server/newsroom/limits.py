@@ -20,3 +20,7 @@ CLUSTERS = 1024
 AUDIT_QUERIES = 10_000
 VARIANTS = 20
 KEY_RATE = 100_000  # calls a second, for a key that is given no rate
+QUICK_CALLS = 1024
+DATABASE_CALLS = 256
+JOBS = 16
+STREAMS = 64

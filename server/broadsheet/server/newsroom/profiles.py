@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -95,11 +95,15 @@ class Profiles:
         if entry := self._entries.pop(id, None):
             self._size -= len(entry.log) + _OVERHEAD
 
+    def _ids(self) -> Iterator[str]:
+        with self._lock:
+            ids = [*self._entries, *self._loading]
+        yield from ids
+
     def _follow(self, transaction: Transaction, old: View, new: View) -> None:
         if new.site.content_version == old.site.content_version and new.catalogue is old.catalogue:
             return
         changed = readers.ids_since(transaction, old.site.version, limit=_MOST_READERS)
         if len(changed) == _MOST_READERS or new.catalogue is not old.catalogue:
-            with self._lock:
-                changed = [*self._entries, *self._loading]
-        self.forget([*changed, *deletions.since(transaction, "reader", old.site.version)])
+            changed = list(self._ids())
+        self.forget([*changed, *deletions.readers_since(transaction, old.site.version, self._ids())])

@@ -8,7 +8,9 @@ _NEEDS: dict[Role, str] = {
         GetFeed BatchGetFeeds RankArticles GetPlacement GetEdition ListEditions
         ListClusters ListClusterReaders ListRules PreviewRule ExplainArticle
     """,
-    "write": "PutArticles DeleteArticles PutReaders DeleteReaders RecordEvents StreamEvents PutRule DeleteRule",
+    "write": """
+        PutArticles DeleteArticles PutReaders DeleteReaders RecordEvents StreamEvents OptOut MergeReaders
+    """,
 }
 _ROLES = {name: role for role, names in _NEEDS.items() for name in names.split()}
 

@@ -1,46 +1,78 @@
-"""The worker as a process: on its own, or as the child of a server."""
+"""The worker and an operator's jobs, as processes apart from the one that serves."""
 
-import logging
-import os
-import subprocess
-import sys
+from collections.abc import Callable
+from contextlib import closing
+from multiprocessing.connection import Connection
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
-from broadsheet.server.repeating import Repeating
+from broadsheet.model.errors import BroadsheetError, Conflict
+from broadsheet.server.children import BACKGROUND, Child, stop_signal
+from broadsheet.server.newsroom.mirror import Mirror
+from broadsheet.storage import Database
 
-log = logging.getLogger(__name__)
+P = ParamSpec("P")
+T = TypeVar("T")
 
-_RESTART_SECONDS, _STOP_SECONDS = 2, 10
+
+def work(_: Connection | None, location: str, scheduler: str | None) -> None:
+    """Runs the worker until this process is told to stop."""
+    stopping = stop_signal()
+    from broadsheet.server.worker.schedule import Worker  # a server need not hold its libraries
+
+    with Database(location) as database:
+        worker = Worker(database, scheduler=scheduler)
+        worker.start()
+        stopping.wait()
+        worker.stop()
 
 
-class WorkerProcess:
-    """Runs `broadsheet worker`, and starts it again if it dies.
+class Jobs:
+    """Runs the long jobs that an operator asks a server for.
 
-    The child holds the other end of a pipe, and stops when that closes. So it never outlives this process,
-    even one that was killed.
+    With `apart`, each has a process of its own. That takes seconds to start, but shares neither the
+    interpreter's lock nor its memory with the requests, and yields the processor to them.
     """
 
-    def __init__(self, database_url: str, scheduler: str | None = None) -> None:
-        self._command = [sys.executable, "-m", "broadsheet.server", "worker", "--until-input-ends"]
-        self._command += ["--scheduler", scheduler] if scheduler else []
-        self._environment = os.environ | {"BROADSHEET_DB": database_url}  # arguments would show a password
-        self._child = self._spawn()
-        self._watch = Repeating("watching the worker", _RESTART_SECONDS, self._revive)
+    def __init__(self, mirror: Mirror, scheduler: str | None, apart: bool) -> None:
+        self._mirror, self.scheduler, self._apart = mirror, scheduler, apart
+        self._running: set[Child] = set()
+        self._stopped = False
 
-    def _spawn(self) -> "subprocess.Popen[bytes]":
-        return subprocess.Popen(
-            self._command, stdin=subprocess.PIPE, env=self._environment, start_new_session=True
-        )
+    def run(self, job: Callable[Concatenate[Mirror, P], T], /, *given: P.args, **named: P.kwargs) -> T:
+        """The result of `job(mirror, ...)`. When it returns, this server has what the job published."""
+        if self._apart:
+            result = cast(T, self._in_child(self._mirror.database.url, job, given, named))
+        else:
+            result = job(self._mirror, *given, **named)
+        self._mirror.catch_up()
+        return result
 
-    def _revive(self) -> None:
-        if self._child.poll() is not None:
-            log.error("the worker ended with status %d; starting another", self._child.returncode)
-            self._child.communicate()
-            self._child = self._spawn()
+    def _in_child(self, *arguments: Any) -> Any:
+        self._running.add(child := Child("job", BACKGROUND, _do, *arguments))
+        try:
+            if self._stopped:
+                child.dismiss()
+            outcome = child.line.recv()
+        except (EOFError, OSError):
+            raise Conflict("the job's process ended before it was done; see the server's log") from None
+        finally:
+            self._running.discard(child)
+            child.stop()
+        if isinstance(outcome, BroadsheetError):
+            raise outcome
+        return outcome
 
     def stop(self) -> None:
-        self._watch.stop()
-        try:
-            self._child.communicate(timeout=_STOP_SECONDS)
-        except subprocess.TimeoutExpired:
-            self._child.kill()
-            self._child.wait()
+        """Abandons the jobs under way. Nothing of them is served, and their lease runs out."""
+        self._stopped = True
+        for child in list(self._running):
+            child.dismiss()
+
+
+def _do(line: Connection, location: str, job: Callable[..., Any], given: Any, named: Any) -> None:
+    try:
+        with Database(location) as database, closing(Mirror(database)) as mirror:
+            outcome = job(mirror, *given, **named)
+    except BroadsheetError as error:
+        outcome = error
+    line.send(outcome)

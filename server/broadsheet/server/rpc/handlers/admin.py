@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import Any
 
 from broadsheet.model import Reindex, Settings, Variant
-from broadsheet.server.newsroom import auditing, experiments
+from broadsheet.server.newsroom import auditing, backups, experiments
 from broadsheet.server.newsroom.status import kept_runs, status
 from broadsheet.server.rpc.handlers.base import Reply, Service, given_or, id_of
 from broadsheet.server.rpc.paging import page
@@ -22,7 +22,7 @@ class AdminService(Service):
         return {"settings": self._room.configure(settings or Settings())}
 
     def rebuild_index(self, reindex: Reindex | None) -> Reply:
-        audit = reindexing.reindex(self._room.mirror, reindex or Reindex())
+        audit = self._jobs.run(reindexing.reindex, reindex or Reindex())
         self._room.auditor.follow()
         return {"audit": audit}
 
@@ -32,9 +32,7 @@ class AdminService(Service):
         }
 
     def run_worker(self, clusters: int | None, seed: int) -> Reply:
-        run = runs.run_now(self._room.mirror, clusters, seed, self._scheduler)
-        self._room.mirror.catch_up()
-        return {"run": run}
+        return {"run": self._jobs.run(runs.run_now, clusters, seed, self._jobs.scheduler)}
 
     def list_runs(self, page_size: int, page_token: str) -> Reply:
         def listing(before: int) -> Any:
@@ -43,9 +41,10 @@ class AdminService(Service):
         return page("runs", admin_pb2.Run, page_size, page_token, 0, listing, id_of)
 
     def restore_run(self, id: int) -> Reply:
-        run = runs.restore(self._room.mirror, id)
-        self._room.mirror.catch_up()
-        return {"run": run}
+        return {"run": self._jobs.run(runs.restore, id)}
+
+    def create_backup(self) -> Reply:
+        return {"backup": backups.back_up(self._room.database)}
 
     def start_experiment(self, name: str, variants: Sequence[Variant]) -> Reply:
         started = experiments.start(self._room.database, name, variants, self._room.mirror.clock())

@@ -4,6 +4,7 @@ from operator import attrgetter
 from typing import Any, TypeAlias
 
 from broadsheet.server.newsroom.newsroom import Newsroom
+from broadsheet.server.worker.process import Jobs
 
 Reply: TypeAlias = dict[str, Any]
 
@@ -16,5 +17,5 @@ def given_or(value: int | None, usual: int) -> int:
 
 
 class Service:
-    def __init__(self, newsroom: Newsroom, scheduler: str | None = None) -> None:
-        self._room, self._scheduler = newsroom, scheduler
+    def __init__(self, newsroom: Newsroom, jobs: Jobs) -> None:
+        self._room, self._jobs = newsroom, jobs

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from broadsheet.server.newsroom import backups, privacy
+from broadsheet.server.newsroom import privacy
 from broadsheet.server.rpc.handlers.base import Reply, Service
 
 
@@ -22,6 +22,3 @@ class PrivacyService(Service):
 
     def opt_in(self, ids: Sequence[str]) -> Reply:
         return {"count": privacy.opt_in(self._room.database, ids)}
-
-    def create_backup(self) -> Reply:
-        return {"backup": backups.back_up(self._room.database)}

@@ -27,3 +27,5 @@ class ReaderService(Service):
 
     def record_events(self, events: Sequence[Event]) -> Reply:
         return {"count": self._room.record(events)}
+
+    stream_events = record_events  # it is given the batches of one commit, joined
