@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,8 @@ class Clusters:
     detector: Detector = LENIENT
     request: str = ""
     """What the operator asked for, such as "at most 64". Runs compare only if they had the same."""
+    marks: Ints = field(default_factory=lambda: np.empty(0, np.uint32))
+    """`Shard.marks` of some sampled readers, by which the next run knows who has been idle."""
 
     def __post_init__(self) -> None:
         for name, dtype in (("ids", np.int64), ("centroids", np.float32), ("sizes", np.int64)):
@@ -113,7 +115,7 @@ class Clusters:
         header = json.dumps({"format": _FORMAT, "spherical": self.spherical, "request": self.request})
         arrays = {"ids": self.ids, "centroids": self.centroids, "sizes": self.sizes, **vars(self.detector)}
         buffer = io.BytesIO()
-        np.savez(buffer, header=np.array(header), **arrays)
+        np.savez(buffer, header=np.array(header), marks=self.marks, **arrays)
         return buffer.getvalue()
 
     @classmethod
@@ -126,7 +128,9 @@ class Clusters:
                     raise ValueError(f"format {header['format']} is not {_FORMAT}")
                 detector = Detector(stored["usual"], stored["widths"], stored["weights"])
                 ids, centroids, sizes = stored["ids"], stored["centroids"], stored["sizes"]
-                return cls(ids, centroids, sizes, header["spherical"], detector, header["request"])
+                return cls(
+                    ids, centroids, sizes, header["spherical"], detector, header["request"], stored["marks"]
+                )
         except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise InvalidArgument(f"cannot read the stored clusters: {error}") from error
 

@@ -61,17 +61,22 @@ def loss(vectors: Floats, centroids: Floats) -> float:
     return float(Cells(centroids).nearest(vectors)[1].mean(dtype=np.float64))
 
 
-def middles(vectors: Floats, labels: Ints, spherical: bool = False) -> Floats:
-    """The centroid of each label that occurs, in ascending order of label; of length 1 if `spherical`."""
+def totals(rows: Floats, labels: Ints, count: int) -> Floats:
+    """The sum of the rows that have each label, (count, d)."""
     from scipy.sparse import csc_array
 
+    ones, starts = np.ones(len(labels), rows.dtype), np.arange(len(labels) + 1)
+    sums: Floats = csc_array((ones, labels, starts), shape=(count, len(labels))) @ rows
+    return sums
+
+
+def middles(vectors: Floats, labels: Ints, spherical: bool = False) -> Floats:
+    """The centroid of each label that occurs, in ascending order of label; of length 1 if `spherical`."""
     sizes = np.bincount(labels)
-    rows = len(labels)
-    owners = csc_array((np.ones(rows, vectors.dtype), labels, np.arange(rows + 1)), shape=(len(sizes), rows))
     # Summing offsets from one row keeps the digits that a sum of large coordinates would lose.
-    origin = vectors[0] if np.abs(vectors[0]).max() > 1 else 0
-    sums = (owners @ (vectors - origin if np.any(origin) else vectors))[sizes > 0]
-    means = (sums / sizes[sizes > 0, None] + origin).astype(vectors.dtype)
+    far = np.abs(vectors[0]).max() > 1
+    sums = totals(vectors - vectors[0] if far else vectors, labels, len(sizes))[sizes > 0]
+    means = (sums / sizes[sizes > 0, None] + far * vectors[0]).astype(vectors.dtype)
     return unit(means) if spherical else means
 
 

@@ -28,6 +28,7 @@ from .shards import Shard, ShardLoader
 SAMPLE = 65_536  # Readers that the centroids are fitted to.
 _VOTERS = 16_384  # Of those, the readers whom every member labels.
 _FITTING = 8192  # And the readers that each member draws to fit on.
+_EDITING = 32_768  # And those on whom edits to the serving centroids are tried.
 _FEW = 100
 _SMALLEST = 5
 _SPARE_AXES = 4
@@ -104,11 +105,20 @@ class _Run:
                 f"and the readers {dimension}: move them to the new space first"
             )
         with self.stage("outliers"):
-            detector, vectors = self.screen(sample)
-        centroids = self.fit(vectors)
+            detector, ordinary = self.screen(sample)
+        vectors, marks = ordinary.vectors, ordinary.marks()
+        centroids = self.fit(vectors, marks)
         with self.stage("assign"):
             numbers = np.arange(len(centroids))
-            found = Clusters(numbers, centroids, 0 * numbers, self.spherical, detector, self.request)
+            found = Clusters(
+                numbers,
+                centroids,
+                0 * numbers,
+                self.spherical,
+                detector,
+                self.request,
+                marks[:_VOTERS].copy(),
+            )
             if readers == len(sample):
                 tallies = [tally(lambda: sample, found, self.previous)]
             else:
@@ -121,8 +131,8 @@ class _Run:
             self.report.silhouette = _silhouette(found, vectors)
             return Outcome(found, self.report, regression(self.previous, found, vectors[:_VOTERS]))
 
-    def screen(self, sample: Shard) -> tuple[Detector, Floats]:
-        """The outlier detector, and the vectors of the sampled readers whom it passes."""
+    def screen(self, sample: Shard) -> tuple[Detector, Shard]:
+        """The outlier detector, and the sampled readers whom it passes."""
         distances: Floats = np.zeros(len(sample))
         if not self.spherical:
             # Rough clusters, so that a far group that is large enough to be a taste is not flagged.
@@ -132,9 +142,9 @@ class _Run:
             distances = Cells(rough).nearest(sample.vectors)[1]
         detector = fit_detector(sample, distances, self.spherical)
         flagged = detector.flags(distances, sample.clicks, sample.focus)
-        return detector, sample.vectors[~flagged] if flagged.any() else sample.vectors
+        return detector, sample[~flagged] if flagged.any() else sample
 
-    def fit(self, vectors: Floats) -> Floats:
+    def fit(self, vectors: Floats, marks: Ints) -> Floats:
         """The centroids to serve, from the sample's ordinary readers."""
         readers, dimension = vectors.shape
         # A tenth of an even share of the readers, were all the clusters allowed in use.
@@ -162,7 +172,7 @@ class _Run:
             centroids = middles(vectors[: len(labels)], labels, self.spherical)
             centroids = settle(vectors, centroids, count, smallest, self.spherical)
             if not separate:
-                centroids = self.carry_on(vectors, centroids, smallest)
+                centroids = self.carry_on(vectors, marks, centroids, smallest)
             if self.fixed:
                 centroids = exactly(vectors, prune(vectors, centroids, 1), count, self.spherical)
         if self.fixed and len(centroids) < self.fixed:
@@ -203,7 +213,7 @@ class _Run:
             self.report.notes.append(f"{failed} of {len(votes)} members failed and were dropped.")
         return merged.labels
 
-    def carry_on(self, vectors: Floats, fresh: Floats, smallest: int) -> Floats:
+    def carry_on(self, vectors: Floats, marks: Ints, fresh: Floats, smallest: int) -> Floats:
         """The serving centroids, improved, unless the fresh ones should replace them."""
         old = self.previous
         if not old or old.spherical != self.spherical:
@@ -211,8 +221,12 @@ class _Run:
         if len(old) > (self.fixed or self.budget) or (old.request != self.request and len(old) != len(fresh)):
             return fresh
         # Half the usual least size, so that a cluster on the limit does not die and return by turns.
-        least = max(min(smallest, _SMALLEST), smallest // 2)
-        kept = follow(vectors, old.centroids, fresh, least, self.spherical)
+        least = max(min(smallest, _SMALLEST), smallest * min(_EDITING, len(marks)) // (2 * len(marks)))
+        vectors, marks = vectors[:_EDITING], marks[:_EDITING]
+        idle = np.isin(marks, old.marks)
+        if idle.sum() < min(_FEW, len(marks) / 10):  # Too few to measure by, so everybody stands in.
+            idle[:] = True
+        kept = follow(vectors, idle, old.centroids, fresh, self.fixed or self.budget, least, self.spherical)
         if kept is None:
             self.report.notes.append(
                 "The previous clusters no longer suit the readers, and were drawn afresh."

@@ -41,6 +41,10 @@ class Shard:
     def __getitem__(self, rows: Ints | Mask | slice) -> "Shard":
         return Shard(self.vectors[rows], self.clicks[rows], self.focus[rows], self.keys[rows])
 
+    def marks(self) -> NDArray[np.uint32]:
+        """A hash of each reader's key and clicks, (n,): it stays the same until they click again."""
+        return lots(lots(self.keys, 0) + self.clicks.astype(np.int64).astype(np.uint64), 0).astype(np.uint32)
+
     def checked(self) -> "Shard":
         """The same readers in the documented dtypes. Raises InvalidArgument if they are malformed."""
         vectors, clicks, focus = (np.asarray(a, np.float32) for a in (self.vectors, self.clicks, self.focus))
