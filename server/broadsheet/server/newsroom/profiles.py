@@ -1,13 +1,15 @@
 """What a feed needs to know of each reader, cached within a bound."""
 
 import threading
-from collections import OrderedDict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter, OrderedDict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from broadsheet.model import Reader
+from broadsheet.model.errors import Unavailable
 from broadsheet.server import ranking
 from broadsheet.server.newsroom.histories import LogBuilder
 from broadsheet.server.newsroom.mirror import Mirror, View
@@ -18,21 +20,44 @@ from broadsheet.storage import Transaction, deletions, events, readers
 CAPACITY = 3_000_000
 _OVERHEAD = 150
 _MOST_READERS = CAPACITY // _OVERHEAD
+#: A database that hangs may hold only so many of the threads that serve. The others wait this long, once.
+LOADS, PATIENCE_SECONDS = 4, 2
 
 
-@dataclass(frozen=True, slots=True)
-class _Entry:
+class _History(NamedTuple):
+    #: None unless they have declared interests or were given a vector.
     reader: Reader | None
     log: Log
     #: Whether some of their events name articles that are not stored yet.
     waiting: bool
+
+
+#: The space, the shelf's version and the run that a profile was made for.
+_Stamp = tuple[object, int, int | None]
+_NOBODY = _History(None, Log.empty(), False)
+
+
+class _Entry(NamedTuple):
+    history: _History
     profile: Profile
-    #: The space, the shelf's version and the run that the profile was made for.
-    stamp: tuple[object, int, int | None]
+    stamp: _Stamp
+
+    def fits(self, stamp: _Stamp) -> bool:
+        """Whether its history's slots are on that shelf."""
+        return self.stamp[0] is stamp[0] and self.stamp[1] <= stamp[1]
+
+    def served(self, view: View) -> Profile:
+        """Declared interests become a mask of the whole shelf, which is too large to keep for each reader."""
+        if (reader := self.history.reader) and reader.interests:
+            return replace(self.profile, interests=view.eligibility.of_interest(reader.interests))
+        return self.profile
 
 
 class Profiles:
-    """An entry holds until the reader's next event, from this process or another."""
+    """An entry holds until the reader's next event, from this process or another.
+
+    While the database is down, a reader who is not in memory is taken for a stranger.
+    """
 
     def __init__(self, mirror: Mirror) -> None:
         self._database = mirror.database
@@ -41,59 +66,85 @@ class Profiles:
         self._size = 0
         #: Loads under way. Forgetting a reader removes theirs, so that its stale result is not kept.
         self._loading: dict[str, object] = {}
+        self._loads, self._hanging = threading.Semaphore(LOADS), False
+        #: How many profiles came from "memory", from the "database", or from "nowhere".
+        self.lookups: Counter[str] = Counter()
         mirror.listeners.append(self._follow)
 
+    def __len__(self) -> int:
+        return len(self._entries)
+
     def get(self, view: View, id: str) -> Profile:
-        stamp = (view.space, view.eligibility.version, view.site.run)
+        return self.many(view, [id])[id]
+
+    def many(self, view: View, ids: Iterable[str]) -> dict[str, Profile]:
+        """Those who are not in memory are read from the database together."""
+        stamp, ticket = (view.space, view.eligibility.version, view.site.run), object()
+        found: dict[str, Profile] = {}
+        stale: dict[str, _Entry | None] = {}
         with self._lock:
-            entry = self._entries.get(id)
-            if entry and entry.stamp == stamp:
-                self._entries.move_to_end(id)
-                return entry.profile
-            self._loading[id] = ticket = object()
-        made = None
+            for id in ids:
+                if (entry := self._entries.get(id)) and entry.stamp == stamp:
+                    self._entries.move_to_end(id)
+                    found[id] = entry.served(view)
+                else:
+                    stale[id], self._loading[id] = entry, ticket
+            self.lookups["memory"] += len(found)
+        if not stale:
+            return found
+
+        made: dict[str, _Entry] = {}
         try:
-            made = self._make(view, id, entry, stamp)
-            return made.profile
+            held = {id: entry.history for id, entry in stale.items() if entry and entry.fits(stamp)}
+            wanted = [id for id in stale if id not in held or held[id].waiting]
+            loaded = self._load(view, wanted) if wanted else {}
+            for id in stale:
+                history = loaded.get(id) or held.get(id)
+                entry = _Entry(history or _NOBODY, _profile(view, history or _NOBODY), stamp)
+                found[id] = entry.served(view)
+                if history and (id in loaded or not history.waiting):
+                    made[id] = entry
+                self.lookups["database" if id in loaded else "memory" if history else "nowhere"] += 1
+            return found
         finally:
             with self._lock:
-                if self._loading.get(id) is ticket:
-                    self._drop(id)
-                    if made:
-                        self._keep(id, made)
+                for id in stale:
+                    if self._loading.get(id) is ticket:
+                        del self._loading[id]
+                        if id in made:
+                            self._keep(id, made[id])
 
     def forget(self, ids: Iterable[str]) -> None:
         with self._lock:
             for id in ids:
+                self._loading.pop(id, None)
                 self._drop(id)
 
-    def _make(self, view: View, id: str, old: _Entry | None, stamp: tuple[object, int, int | None]) -> _Entry:
-        if old and not old.waiting and old.stamp[0] is stamp[0] and old.stamp[1] <= stamp[1]:
-            reader, log, waiting = old.reader, old.log, False
-        else:
+    def _load(self, view: View, ids: Sequence[str]) -> dict[str, _History]:
+        """Empty if the database does not answer."""
+        if not self._loads.acquire(timeout=0 if self._hanging else PATIENCE_SECONDS):
+            self._hanging = True
+            return {}
+        try:
             with self._database.read() as transaction:
-                reader = next(iter(readers.get(transaction, [id])), None)
-                found = events.of_readers(transaction, [id], impressions=True) if reader else ()
-                history = LogBuilder(view.shelf).add(found)
-            log, waiting = history.log(), history.waiting > 0
-        vector = interests = None
-        if reader and reader.vector is not None:
-            vector = view.space.project(np.asarray(reader.vector, np.float32)[None])[0]
-        if reader and reader.interests:
-            interests = view.eligibility.of_interest(reader.interests)
-        profile = ranking.profile(log, view.shelf, view.clusters, vector=vector, interests=interests)
-        return _Entry(reader, log, waiting, profile, stamp)
+                histories = _histories(transaction, view, ids)
+            self._hanging = False
+            return histories
+        except Unavailable:
+            return {}
+        finally:
+            self._loads.release()
 
     def _keep(self, id: str, entry: _Entry) -> None:
+        self._drop(id)
         self._entries[id] = entry
-        self._size += len(entry.log) + _OVERHEAD
+        self._size += len(entry.history.log) + _OVERHEAD
         while self._size > CAPACITY:
             self._drop(next(iter(self._entries)))
 
     def _drop(self, id: str) -> None:
-        self._loading.pop(id, None)
         if entry := self._entries.pop(id, None):
-            self._size -= len(entry.log) + _OVERHEAD
+            self._size -= len(entry.history.log) + _OVERHEAD
 
     def _ids(self) -> Iterator[str]:
         with self._lock:
@@ -107,3 +158,25 @@ class Profiles:
         if len(changed) == _MOST_READERS or new.catalogue is not old.catalogue:
             changed = list(self._ids())
         self.forget([*changed, *deletions.readers_since(transaction, old.site.version, self._ids())])
+
+
+def _histories(transaction: Transaction, view: View, ids: Sequence[str]) -> dict[str, _History]:
+    stored = readers.get(transaction, ids)
+    declared = {reader.id: reader for reader in stored if reader.interests or reader.vector is not None}
+    batches = list(events.of_readers(transaction, [reader.id for reader in stored], impressions=True))
+    counts = Counter(id for batch in batches for id in batch.readers)
+    log = LogBuilder(view.shelf, ids).add(batches).log()
+    rows: list[list[int]] = [[] for _ in ids]
+    for row, reader in enumerate(log.readers.tolist()):
+        rows[reader].append(row)
+    return {
+        id: _History(declared.get(id), log[np.array(own, np.intp)], len(own) < counts[id])
+        for id, own in zip(ids, rows, strict=True)
+    }
+
+
+def _profile(view: View, history: _History) -> Profile:
+    vector = None
+    if (reader := history.reader) and reader.vector is not None:
+        vector = view.space.project(np.asarray(reader.vector, np.float32)[None])[0]
+    return ranking.profile(history.log, view.shelf, view.clusters, vector=vector)
