@@ -2,9 +2,9 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
-PROTO_OUT ?= protos
+ASYNC_CALLS := client/broadsheet/client/aio/calls.py
 
-.PHONY: demo test lint protos install
+.PHONY: demo test lint generate protos async-calls install
 
 demo: install
 	$(BIN)/broadsheet demo
@@ -18,10 +18,18 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Remakes everything that is generated. CI fails if that changes a committed file.
+generate: protos async-calls
+
+async-calls: install
+	$(BIN)/python tools/generate_async_calls.py > $(ASYNC_CALLS)
+	$(BIN)/ruff check --quiet --fix-only --select I,F401,F811 $(ASYNC_CALLS)
+	$(BIN)/ruff format --quiet $(ASYNC_CALLS)
+
 protos: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -I protos \
-		--python_out=$(PROTO_OUT) --grpc_python_out=$(PROTO_OUT) \
-		--mypy_out=quiet:$(PROTO_OUT) --mypy_grpc_out=quiet:$(PROTO_OUT) protos/broadsheet/v1/*.proto
+		--python_out=protos --grpc_python_out=protos \
+		--mypy_out=quiet:protos --mypy_grpc_out=quiet:protos protos/broadsheet/v1/*.proto
 
 install: .venv/.installed
 

@@ -5,6 +5,7 @@ import os
 # Tests run side by side, and so do the processes that they start.
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(name, "1")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of those would compile its imports again
 
 import pytest  # noqa: E402
 

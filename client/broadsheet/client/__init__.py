@@ -1,6 +1,8 @@
 """The Python client. It needs only grpcio, protobuf and NumPy."""
 
+from broadsheet.client.aio import AsyncClient
 from broadsheet.client.client import Client
+from broadsheet.client.recorder import Recorder
 from broadsheet.model import (
     Article,
     Audit,
@@ -41,6 +43,7 @@ from broadsheet.model.privacy import *  # noqa: F403
 
 __all__ = [
     "Article",
+    "AsyncClient",
     "Audit",
     "BroadsheetError",
     "Client",
@@ -64,6 +67,7 @@ __all__ = [
     "Query",
     "Reader",
     "ReaderHit",
+    "Recorder",
     "Run",
     "Settings",
     "Status",

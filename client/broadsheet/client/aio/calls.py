@@ -1,0 +1,333 @@
+"""Generated from ../calls by `make generate`. Edit those files, not this one."""
+
+from collections.abc import AsyncIterator, Iterable, Sequence
+from typing import Any, cast
+
+from broadsheet.client.aio.base import AsyncBase
+from broadsheet.client.calls.readers import _with_ids
+from broadsheet.model import (
+    Article,
+    Audit,
+    Cluster,
+    Edition,
+    Event,
+    Experiment,
+    Feed,
+    Filter,
+    Hit,
+    Item,
+    Placement,
+    Query,
+    Reader,
+    ReaderHit,
+    Reindex,
+    Run,
+    Settings,
+    Status,
+    Variant,
+    Vector,
+)
+from broadsheet.model.desk import Explanation, Preview, Rule
+from broadsheet.model.privacy import Backup, Dossier
+
+
+class AsyncCalls(AsyncBase):
+    async def status(self) -> Status:
+        """What is stored and what is being served."""
+        return cast(Status, (await self._call("GetStatus", self._read))["status"])
+
+    async def configure(
+        self,
+        *,
+        budget: int | None = None,
+        variety: float | None = None,
+        max_age_hours: float | None = None,
+        keep_expired_hours: float | None = None,
+        keep_events_days: float | None = None,
+        keep_runs_days: float | None = None,
+    ) -> Settings:
+        """Changes the settings given (see `Settings`), and returns them all."""
+        settings = Settings(
+            budget=budget,
+            variety=variety,
+            max_age_hours=max_age_hours,
+            keep_expired_hours=keep_expired_hours,
+            keep_events_days=keep_events_days,
+            keep_runs_days=keep_runs_days,
+        )
+        return cast(
+            Settings, (await self._call("UpdateSettings", self._write, settings=settings))["settings"]
+        )
+
+    async def back_up(self) -> Backup:
+        """Has the server write a checked copy of the database into the site's backup folder."""
+        return cast(Backup, (await self._call("CreateBackup", self._job))["backup"])
+
+    async def reindex(
+        self,
+        *,
+        index: str | None = None,
+        metric: str | None = None,
+        vectors: str | None = None,
+        model: str | None = None,
+        weights: Vector = (),
+        recall: float | None = None,
+        alpha: float | None = None,
+        tables: int | None = None,
+        bits: int | None = None,
+        probes: int | None = None,
+    ) -> Audit:
+        """Builds and audits an index beside the live one. The service switches only if `.passed`.
+
+        What is not given stays as it is. The arguments are those of `broadsheet reindex`.
+        """
+        shape: dict[str, Any] = {
+            "recall": recall,
+            "alpha": alpha,
+            "tables": tables,
+            "bits": bits,
+            "probes": probes,
+        }
+        change = Reindex(
+            index=index, metric=metric, vectors=vectors, model=model, weights=list(weights), **shape
+        )
+        return cast(Audit, (await self._call("RebuildIndex", self._job, reindex=change))["audit"])
+
+    async def audit(self, *, queries: int | None = None, k: int | None = None) -> Audit:
+        """Holds the server's own index against FAISS flat search."""
+        return cast(Audit, (await self._call("AuditIndex", self._job, queries=queries, k=k))["audit"])
+
+    async def cluster(self, clusters: int | None = None, *, seed: int = 0) -> Run:
+        """Makes one full worker pass now. `clusters` fixes their number, for later runs too."""
+        return cast(Run, (await self._call("RunWorker", self._job, clusters=clusters, seed=seed))["run"])
+
+    async def runs(self) -> list[Run]:
+        """The runs that are kept, newest first."""
+        return [each async for each in self._pages("ListRuns", self._read, "runs")]
+
+    async def restore_run(self, id: int) -> Run:
+        """Serves an earlier run's clusters again, with fresh editions."""
+        return cast(Run, (await self._call("RestoreRun", self._job, id=id))["run"])
+
+    async def start_experiment(self, name: str, variants: Sequence[Variant]) -> Experiment:
+        """Splits readers among the variants. Record impressions and clicks to get its results."""
+        reply = await self._call("StartExperiment", self._write, name=name, variants=variants)
+        return cast(Experiment, reply["experiment"])
+
+    async def stop_experiment(self, name: str) -> Experiment:
+        """Ends an experiment, and gives its final results."""
+        return cast(Experiment, (await self._call("StopExperiment", self._job, name=name))["experiment"])
+
+    async def experiments(self) -> list[Experiment]:
+        """Every experiment by name, each with its results so far."""
+        return [each async for each in self._pages("ListExperiments", self._job, "experiments")]
+
+    async def put_articles(self, articles: Iterable[Article]) -> int:
+        """Adds or replaces articles, and counts the distinct ones. They are searchable at once."""
+        return int((await self._call("PutArticles", self._write, articles=articles))["count"])
+
+    async def get_article(self, id: str, *, with_vector: bool = False) -> Article:
+        """One whole article, even if it is expired or under embargo. Raises `NotFound`."""
+        return cast(
+            Article, (await self._call("GetArticle", self._read, id=id, with_vector=with_vector))["article"]
+        )
+
+    def list_articles(
+        self, *, with_bodies: bool = False, with_vectors: bool = False
+    ) -> AsyncIterator[Article]:
+        """Every stored article, by id, fetched a page at a time."""
+        return self._pages(
+            "ListArticles", self._read, "articles", with_bodies=with_bodies, with_vectors=with_vectors
+        )
+
+    async def delete_articles(self, ids: Iterable[str]) -> int:
+        """Removes articles from every list, and counts those that existed."""
+        return int((await self._call("DeleteArticles", self._write, ids=ids))["count"])
+
+    async def put_rule(self, rule: Rule) -> Rule:
+        """Stores a rule, or replaces the one with its id, and gives it as stored."""
+        return cast(Rule, (await self._call("PutRule", self._write, rule=rule))["rule"])
+
+    async def retract(self, article: str, *, note: str = "") -> Rule:
+        """Takes an article out of every list, even if it is put again. Deleting the rule undoes that."""
+        rule = Rule("block", article=article, note=note)
+        return cast(Rule, (await self._call("PutRule", self._write, rule=rule))["rule"])
+
+    async def delete_rule(self, id: str) -> bool:
+        """Removes a rule, and says whether it existed."""
+        return bool((await self._call("DeleteRule", self._write, id=id))["existed"])
+
+    async def rules(self) -> list[Rule]:
+        """Every rule by id, with those that have ended or have yet to start."""
+        return [each async for each in self._pages("ListRules", self._read, "rules")]
+
+    async def preview(
+        self, rule: Rule, *, reader: str | None = None, cluster: int | None = None, limit: int = 10
+    ) -> Preview:
+        """A reader's feed or a cluster's edition, without and with a rule. It changes nothing.
+
+        With neither, it shows the edition of the rule's first cluster, or else the front page.
+        """
+        reply = await self._call(
+            "PreviewRule", self._read, rule=rule, reader=reader, cluster=cluster, limit=limit
+        )
+        return cast(Preview, reply["preview"])
+
+    async def explain(
+        self, reader: str, article: str, *, limit: int = 50, filter: Filter | None = None
+    ) -> Explanation:
+        """Why an article is where it is among a reader's first `limit`, or is not. Raises `NotFound`."""
+        reply = await self._call(
+            "ExplainArticle", self._read, reader=reader, article=article, limit=limit, filter=filter
+        )
+        return cast(Explanation, reply["explanation"])
+
+    async def feed(
+        self,
+        reader: str,
+        limit: int = 10,
+        *,
+        exclude: Iterable[str] = (),
+        filter: Filter | None = None,
+        page_token: str = "",
+    ) -> Feed:
+        """A reader's edition, finished for them. An unknown reader gets the front page.
+
+        It leaves out what they have read or hidden and what is in `exclude`, and records nothing.
+        With a page's `next_page_token`, it goes on from there and neither repeats nor skips an article.
+        """
+        reply = await self._call(
+            "GetFeed",
+            self._read,
+            reader=reader,
+            limit=limit,
+            exclude=exclude,
+            filter=filter,
+            page_token=page_token,
+        )
+        return cast(Feed, reply["feed"])
+
+    async def rank(self, reader: str, articles: Iterable[str]) -> list[Item]:
+        """Your own candidates, best first for a reader, without any that may not be served."""
+        return list((await self._call("RankArticles", self._read, reader=reader, articles=articles))["items"])
+
+    async def placement(self, reader: str) -> Placement:
+        """A reader's present cluster and memberships."""
+        return cast(Placement, (await self._call("GetPlacement", self._read, reader=reader))["placement"])
+
+    async def edition(self, cluster: int | None = None, *, limit: int | None = None) -> Edition:
+        """One cluster's edition, or with no cluster the front page. Raises `NotFound`."""
+        return cast(
+            Edition, (await self._call("GetEdition", self._read, cluster=cluster, limit=limit))["edition"]
+        )
+
+    async def editions(self, *, limit: int | None = None) -> list[Edition]:
+        """One edition for each cluster, each cut to `limit` items; none before the first run."""
+        return [each async for each in self._pages("ListEditions", self._read, "editions", limit=limit)]
+
+    async def clusters(self) -> list[Cluster]:
+        """The clusters being served, by id."""
+        return [each async for each in self._pages("ListClusters", self._read, "clusters")]
+
+    def cluster_readers(self, cluster: int) -> AsyncIterator[str]:
+        """The ids of a cluster's readers, say for a newsletter, fetched a page at a time."""
+        return self._pages("ListClusterReaders", self._write, "readers", cluster=cluster)
+
+    async def export_reader(self, id: str) -> Dossier:
+        """All that is held about a reader, which may be nothing. `delete_readers` erases it."""
+        return cast(Dossier, (await self._call("ExportReader", self._write, id=id))["dossier"])
+
+    async def merge_readers(self, anonymous: str, account: str) -> int:
+        """Gives an anonymous reader's history to an account, erases that id, and counts the events moved."""
+        return int(
+            (await self._call("MergeReaders", self._write, anonymous=anonymous, account=account))["count"]
+        )
+
+    async def opt_out(self, ids: Iterable[str]) -> int:
+        """Erases readers, and stores nothing more about them. Counts those who had not opted out before."""
+        return int((await self._call("OptOut", self._write, ids=ids))["count"])
+
+    async def opt_in(self, ids: Iterable[str]) -> int:
+        """Lets readers be profiled again, from nothing. Counts those who had opted out."""
+        return int((await self._call("OptIn", self._write, ids=ids))["count"])
+
+    async def put_readers(self, readers: Iterable[Reader]) -> int:
+        """Adds readers, or replaces their interests, metadata and given vector. Their events stay."""
+        return int((await self._call("PutReaders", self._write, readers=readers))["count"])
+
+    async def get_reader(self, id: str, *, with_vector: bool = False) -> Reader:
+        """One reader; the vector is their present one, given or derived. Raises `NotFound`."""
+        return cast(
+            Reader, (await self._call("GetReader", self._read, id=id, with_vector=with_vector))["reader"]
+        )
+
+    def list_readers(self, *, with_vectors: bool = False) -> AsyncIterator[Reader]:
+        """Every reader, by id, fetched a page at a time."""
+        return self._pages("ListReaders", self._read, "readers", with_vectors=with_vectors)
+
+    async def delete_readers(self, ids: Iterable[str]) -> int:
+        """Removes readers with their events and vectors, and counts those that existed."""
+        return int((await self._call("DeleteReaders", self._write, ids=ids))["count"])
+
+    async def record(self, events: Iterable[Event]) -> int:
+        """Stores events, and counts the new ones. Sending the same events again changes nothing."""
+        return int((await self._call("RecordEvents", self._write, events=_with_ids(events)))["count"])
+
+    async def search(
+        self,
+        text: str | None = None,
+        *,
+        vector: Vector | None = None,
+        k: int = 10,
+        filter: Filter | None = None,
+        offset: int = 0,
+        alpha: float | None = None,
+    ) -> list[Hit]:
+        """The `k` articles nearest a text or a vector, nearest first; ties go by id.
+
+        `offset` passes over nearer hits. `alpha` above 1 lets a KD-tree answer faster, with hits up to
+        that factor farther than the true ones.
+        """
+        queries = [Query(text=text, vector=vector)]
+        return (await self.search_many(queries, k, filter=filter, offset=offset, alpha=alpha))[0]
+
+    async def similar(self, article: str, k: int = 10, *, filter: Filter | None = None) -> list[Hit]:
+        """The `k` articles nearest a stored one, without itself. Raises `NotFound`."""
+        return (await self.search_many([Query(article=article)], k, filter=filter))[0]
+
+    async def search_many(
+        self,
+        queries: Sequence[Query],
+        k: int = 10,
+        *,
+        filter: Filter | None = None,
+        offset: int = 0,
+        alpha: float | None = None,
+    ) -> list[list[Hit]]:
+        """Many searches for articles in one call; the answers are in the order of the queries."""
+        return await self._search("SearchArticles", queries, k=k, filter=filter, offset=offset, alpha=alpha)
+
+    async def similar_readers(
+        self, reader: str, k: int = 10, *, filter: Filter | None = None
+    ) -> list[ReaderHit]:
+        """The `k` readers nearest a stored one, without themselves. Raises `NotFound`."""
+        return (await self.search_readers([Query(reader=reader)], k, filter=filter))[0]
+
+    async def search_readers(
+        self,
+        queries: Sequence[Query],
+        k: int = 10,
+        *,
+        filter: Filter | None = None,
+        offset: int = 0,
+        alpha: float | None = None,
+    ) -> list[list[ReaderHit]]:
+        """The readers nearest each query: `Query(article="a1")` finds an article's audience."""
+        return await self._search("SearchReaders", queries, k=k, filter=filter, offset=offset, alpha=alpha)
+
+    async def _search(self, name: str, queries: Sequence[Query], **fields: Any) -> list[list[Any]]:
+        timeout = self._read if name == "SearchArticles" and len(queries) == 1 else self._write
+        return [
+            result["hits"]
+            for result in (await self._call(name, timeout, queries=queries, **fields))["results"]
+        ]
