@@ -106,5 +106,5 @@ def test_a_missing_model_is_named(tmp_path):
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "broadsheet.server.text.encoder", raising=False)
     monkeypatch.setitem(sys.modules, "tokenizers", None)
-    with pytest.raises(FailedPrecondition, match=r"broadsheet\[encoder\]"):
+    with pytest.raises(FailedPrecondition, match=r"\.\[server,encoder\]"):
         fit("encoder", [])

@@ -49,6 +49,6 @@ def _encoder() -> "type[Encoder]":
         from broadsheet.server.text.encoder import Encoder
     except ModuleNotFoundError as error:
         raise FailedPrecondition(
-            f"the encoder needs {error.name}: install it with pip install 'broadsheet[encoder]'"
+            f'the encoder needs {error.name}: from a clone of broadsheet, pip install ".[server,encoder]"'
         ) from error
     return Encoder
