@@ -23,6 +23,7 @@ class Work:
     """Counts that searches add to."""
 
     candidates: int = 0  # rows whose code or vector was compared with a query
+    ranked: int = 0  # of those, the rows whose vector LSH went on to compare
     scans: int = 0  # queries for which LSH scanned all codes
     cost: float = 0.0  # LSH's estimate of the nanoseconds spent, by which it tunes
 
@@ -62,6 +63,7 @@ class Index:
 
     kind: ClassVar[str]
     mode = "scanned all vectors"
+    approximate: ClassVar[bool] = False  # even with an alpha of 1
     rare_share: ClassVar[float] = (
         1.0  # a filter that matches no more than this is served by scanning its matches
     )
@@ -97,15 +99,17 @@ class Index:
             self.everything, checked, check_whole(k, "k", 1), check_alpha(alpha), work or Work()
         )
 
-    def among(self, subset: Subset, queries: Any, k: int, alpha: float, work: Work) -> tuple[Doubles, Longs]:
+    def among(
+        self, subset: Subset, queries: Any, k: int, alpha: float, work: Work, exact: bool = False
+    ) -> tuple[Doubles, Longs]:
         """`search` within a subset of the rows, for arguments that are already checked."""
         count, k = queries.shape[0], min(k, subset.size)
         if not count or not k:
             return np.empty((count, k)), np.empty((count, k), np.int64)
-        if subset.size <= self.rare_share * len(self):
+        if subset.size <= self.rare_share * len(self) or (exact and self.approximate):
             best = self._scan(subset, queries, k, work)
         else:
-            best = self._nearest(subset, queries, k, alpha, work)
+            best = self._nearest(subset, queries, k, 1.0 if exact else alpha, work)
         reduced, rows = unpack(best, k)
         return self.metric.distances(reduced), rows
 

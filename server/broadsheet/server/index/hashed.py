@@ -80,12 +80,14 @@ class Hashed:
         if unserved:
             spans[unserved] = 0
         best = vacancies(len(codes), k)
-        work.cost += self.points.rank(queries, found, spans, best, k, exact=False) * self.points.row_cost
+        ranked = self.points.rank(queries, found, spans, best, k, exact=False)
         if unserved and probe:
             best[unserved] = self.nearest(subset, vectors[unserved], k, work, probe=False)
         elif unserved:
-            work.cost += len(unserved) * subset.size * self.points.row_cost / 2
+            ranked += len(unserved) * subset.size
             best[unserved] = self.points.scan(self.points.queries(vectors[unserved]), subset.rows, k)
+        work.ranked += ranked
+        work.cost += ranked * self.points.row_cost
         return best
 
     def scan(self, subset: Subset, codes: Words, k: int, work: Work) -> tuple[Ints, Longs, Longs]:

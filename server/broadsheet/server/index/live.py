@@ -72,12 +72,22 @@ class LiveIndex:
         return sum(segment.alive.size for segment in self.segments)
 
     def search(
-        self, queries: Vectors, k: int, *, among: Selection | None = None, alpha: float | None = None
+        self,
+        queries: Vectors,
+        k: int,
+        *,
+        among: Selection | None = None,
+        alpha: float | None = None,
+        exact: bool = False,
     ) -> list[tuple[Doubles, Longs]]:
-        """For each query, the distances and slots of its min(k, eligible) nearest, ties by id."""
+        """For each query, the distances and slots of its min(k, eligible) nearest, ties by id.
+
+        `exact` overrules alpha and LSH's hashing. It suits queries of another kind than the stored vectors,
+        such as a typed word among articles, for which LSH was not tuned.
+        """
         checked = self._check(queries, "queries", self._dimension)
         alpha = self.settings.alpha if alpha is None else check_alpha(alpha)
-        return segments.search(self.segments, checked, check_whole(k, "k", 1), among, alpha, Work())
+        return segments.search(self.segments, checked, check_whole(k, "k", 1), among, alpha, Work(), exact)
 
     def put(self, slots: ArrayLike, ids: Sequence[str], vectors: Vectors) -> None:
         """Insert or replace. If a slot comes twice, the last wins. A refused batch changes nothing."""

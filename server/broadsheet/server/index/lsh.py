@@ -41,6 +41,7 @@ class LSH(Index):
     """
 
     kind = "lsh"
+    approximate = True
     rare_share = 1 / 20
 
     def __init__(

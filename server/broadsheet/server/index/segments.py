@@ -92,12 +92,20 @@ def gather(segments: Sequence[Segment], among: Selection | None = None) -> tuple
 
 
 def search(
-    segments: Sequence[Segment], queries: Any, k: int, among: Selection | None, alpha: float, work: Work
+    segments: Sequence[Segment],
+    queries: Any,
+    k: int,
+    among: Selection | None,
+    alpha: float,
+    work: Work,
+    exact: bool = False,
 ) -> list[tuple[Doubles, Longs]]:
     """The k nearest eligible slots of all `segments`, for each checked query, ties by id."""
     subsets = [(segment, eligible(segment, among)) for segment in segments]
     subsets = [pair for pair in subsets if pair[1].size] or subsets[:1]
-    found = [(segment, *segment.index.among(subset, queries, k, alpha, work)) for segment, subset in subsets]
+    found = [
+        (segment, *segment.index.among(subset, queries, k, alpha, work, exact)) for segment, subset in subsets
+    ]
     if len(found) == 1:
         segment, distances, rows = found[0]
         return list(zip(distances, segment.slots[rows], strict=True))
