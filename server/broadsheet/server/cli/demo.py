@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from broadsheet.server.children import stop_signal
 from broadsheet.server.cli import reports
 from broadsheet.server.cli.common import Json, log_to_stderr, opened, progress_bars, say, show, table
-from broadsheet.server.cli.serving import stop_signal
 from broadsheet.server.progress import Progress
 
 if TYPE_CHECKING:

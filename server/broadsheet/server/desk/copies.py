@@ -1,20 +1,30 @@
 """Whether two articles are one story, going by their headlines and openings.
 
 Wrongly joining two stories hides one of them, which is worse than showing one twice. So where there is
-only a headline, one changed word keeps two articles apart: "rise" and "fall" differ by no more.
+only a headline, one replaced word keeps two articles apart: "rise" and "fall" differ by no more.
 """
 
+import re
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple
 
-from broadsheet.server.text.tokens import folded, is_unspaced, spelling, tokens
+from broadsheet.server.text.tokens import folded, is_unspaced, plain, spelling, tokens
 
 #: A headline, or a headline with a short opening, that comes back after this many seconds is a column.
 RECURRING = 20 * 3600
 # In words. Less than this says too little: "Morning briefing".
-_HEADLINE, _OPENING, _LONG_OPENING = 4, 6, 20
+_HEADLINE, _LONG_HEADLINE, _OPENING, _LONG_OPENING = 4, 6, 6, 20
 _MOST_TOKENS = 120
+_SLUG = re.compile(r"^([A-Z]{4,}(?: \d+)?)-(?=\w)")  # "UPDATE 2-"
+# Words whose coming or going turns a headline round.
+_TURNING_WORDS = """
+    no not never nor without won don didn doesn isn aren wasn can cannot may might could almost nearly
+    denies deny fake false former ex anti non không chưa chẳng đừng suýt 不 未 没 沒 无 無 非 否
+    não nunca sin sem pas jamais sans nicht kein keine nie ohne niet geen не нет tidak bukan नहीं
+"""
+_TURNING = frozenset(_TURNING_WORDS.split())
 
 
 class Wording(NamedTuple):
@@ -28,7 +38,7 @@ class Wording(NamedTuple):
     @classmethod
     def of(cls, title: str, opening: str) -> "Wording":
         parts: list[list[str]] = [[]]
-        for token in tokens(title, _MOST_TOKENS):
+        for token in tokens(_SLUG.sub(r"\1: ", title), _MOST_TOKENS):
             if token:
                 parts[-1].append(spelling(token))
             elif parts[-1]:
@@ -37,10 +47,11 @@ class Wording(NamedTuple):
         headline = tuple(token for part in parts for token in part)
         if len(parts) > 1 and _words(parts[0]) <= 2:
             del parts[0]
-        if len(parts) > 1 and _words(parts[-1]) <= 3:
+        if len(parts) > 1 and _words(parts[-1]) <= 3 and not _figures(parts[-1]):
             del parts[-1]
         core = tuple(token for part in parts for token in part)
-        return cls(headline, tuple(map(spelling, filter(None, tokens(opening, _MOST_TOKENS)))), core)
+        # `tokens` strips markup too, but feeds often escape theirs.
+        return cls(headline, tuple(map(spelling, filter(None, tokens(plain(opening), _MOST_TOKENS)))), core)
 
 
 def same_story(one: Wording, other: Wording, seconds_apart: float) -> bool:
@@ -55,27 +66,32 @@ def same_story(one: Wording, other: Wording, seconds_apart: float) -> bool:
         return False
     if seconds_apart >= RECURRING and (shared < 0.9 or _figures_differ(one.opening, other.opening)):
         return False
+    redone = _figures_differ(one.opening, other.opening)
     if one.headline == other.headline or _same_headline(one, other):
-        # Tomorrow's prices come under the same headline and in the same words.
-        daily = shared < 0.8 and _figures_differ(one.opening, other.opening)
-        return not daily and (seconds_apart < RECURRING or length >= _LONG_OPENING)
-    if length < _LONG_OPENING or shared < 0.7 or _figures_differ(one.opening, other.opening):
+        # Tomorrow's prices come under the same headline and in much the same words.
+        enough = 0.8 if redone else 0.5 if one.headline == other.headline else 0.65
+        return shared >= enough and (seconds_apart < RECURRING or length >= _LONG_OPENING)
+    if length < _LONG_OPENING or redone or shared < (0.75 if _trimmed(one.headline, other.headline) else 0.9):
         return False
     # A new headline over the same text. A notice that opens every article bears out neither headline.
     return all(
-        _borne_out(this.headline, {*this.opening, *that.headline}) >= 0.4
+        _borne_out(this.headline, {*this.opening, *that.headline}) >= 0.3
         for this, that in ((one, other), (other, one))
     )
 
 
 def _same_headline(one: Wording, other: Wording) -> bool:
-    """The same words in the same order, but for a label at either end or a slip of spelling."""
+    """The same words in the same order, but for a label, a slip of spelling, or one word more."""
     if min(_words(one.headline), _words(other.headline)) < _HEADLINE:
         return False
     if "".join(one.headline) == "".join(other.headline):
         return not _figures_differ(one.headline, other.headline)
     if _labelled(one, other.headline) or _labelled(other, one.headline):
         return True
+    if abs(len(one.headline) - len(other.headline)) == 1:
+        extra = set(one.headline) ^ set(other.headline)
+        long = min(_words(one.headline), _words(other.headline)) >= _LONG_HEADLINE
+        return long and _trimmed(one.headline, other.headline) and not (_figures(extra) or extra & _TURNING)
     changed = [pair for pair in zip(one.headline, other.headline, strict=False) if pair[0] != pair[1]]
     return len(one.headline) == len(other.headline) and len(changed) == 1 and _respelled(*changed[0])
 
@@ -94,7 +110,7 @@ def _respelled(one: str, other: str) -> bool:
     return folded(one) == folded(other) or SequenceMatcher(None, one, other).ratio() > 0.87
 
 
-def _words(text: tuple[str, ...] | list[str]) -> float:
+def _words(text: Sequence[str]) -> float:
     """In a script without spaces, a word is about two tokens."""
     return len(text) - sum(map(is_unspaced, text)) / 2
 
@@ -110,9 +126,17 @@ def _borne_out(headline: tuple[str, ...], text: set[str]) -> float:
     return sum(len(token) for token in headline if token in text) / max(sum(map(len, headline)), 1)
 
 
+def _trimmed(one: Sequence[str], other: Sequence[str]) -> bool:
+    """Whether the shorter is the longer with some tokens left out."""
+    shorter, longer = sorted((one, other), key=len)
+    rest = iter(longer)
+    return all(token in rest for token in shorter)
+
+
+def _figures(text: Iterable[str]) -> list[str]:
+    return [token for token in text if not token.isalpha() and any(map(str.isdigit, token))]
+
+
 def _figures_differ(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
     """Whether each has a figure that the other lacks, or they have the same ones in another order."""
-    ours, theirs = ([token for token in text if any(map(str.isdigit, token))] for text in (one, other))
-    shorter, longer = sorted((ours, theirs), key=len)
-    rest = iter(longer)
-    return not all(figure in rest for figure in shorter)
+    return not _trimmed(_figures(one), _figures(other))

@@ -18,7 +18,7 @@ TEASER = 200
 _COLUMNS = ("vectors", "sections", "born", "opens", "expires", "stamps")
 
 
-def _summary(article: Article) -> Summary:
+def summary_of(article: Article) -> Summary:
     teaser = article.teaser or " ".join(article.body[:TEASER].split())
     if not article.teaser and len(article.body) > TEASER:
         teaser = (teaser.rpartition(" ")[0] if " " in teaser[-40:] else teaser[: TEASER - 1]) + "…"
@@ -114,7 +114,7 @@ class Catalogue:
             batch, self.space.project(vectors), strict=True
         ):
             slot = self.slots.get(article.id, len(self.ids))
-            self.summaries[slot : slot + 1] = [_summary(article)]
+            self.summaries[slot : slot + 1] = [summary_of(article)]
             self.vectors[slot] = vector
             self.sections[slot] = self._section_code(article.section)
             self.born[slot] = (article.published or debut or stored).timestamp()

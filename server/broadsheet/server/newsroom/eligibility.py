@@ -93,7 +93,8 @@ class Eligibility:
 
     def upcoming(self, now: float) -> Mask:
         """The articles that may be served now or later, which are those worth indexing."""
-        return np.logical_and(self.opens < math.inf, now < self.closes)
+        wanted: Mask = (self.opens < math.inf) & (now < self.closes)
+        return wanted
 
     def of_interest(self, interests: Sequence[str]) -> Mask:
         """The articles that have any of these as their section or a tag."""

@@ -122,7 +122,7 @@ class Mirror:
 
         printed = publications.stamp(transaction, "editions")
         press = old.press if old and old.printed == printed else _press(transaction, shelf)
-        made_from = (in_order, heirs, state.settings.get("variety", desk.USUAL_VARIETY), eligibility, press)
+        made_from = (in_order, heirs, settings_of(state).variety or 0, eligibility, press)
         steering = old.steering if old and old.steering.made_from == made_from else Steering(*made_from)
         return View(
             state,

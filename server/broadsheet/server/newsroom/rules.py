@@ -6,12 +6,11 @@ from datetime import datetime
 
 from broadsheet.model.desk import RULE_ACTIONS, Rule
 from broadsheet.model.errors import InvalidArgument, LimitExceeded
-from broadsheet.server.newsroom import checks, limits
+from broadsheet.server.newsroom import checks, keys, limits
 from broadsheet.server.newsroom.mirror import Mirror, View
 from broadsheet.storage import rules
 
 USUAL_STRENGTH = 5.0
-MOST_RULES, LAST_SLOT, STRONGEST = 10_000, 1000, 1_000_000
 #: Which actions take each number.
 NUMBERS = {"slot": ("pin",), "strength": ("boost", "bury"), "share": ("cap",)}
 
@@ -22,11 +21,12 @@ class Rules:
 
     def put(self, rule: Rule) -> Rule:
         """Gives the rule as it was stored. This process follows it at once."""
+        rule = replace(rule, author=keys.caller.get() or rule.author)
         rule = completed(rule, self._mirror.catch_up(), self._mirror.clock())
         with self._mirror.database.write(content=True) as write:
             rules.put(write, rule)
-            if rules.stamp(write)[0] > MOST_RULES:
-                raise LimitExceeded(f"rule: there are {MOST_RULES:,} already; delete some that have ended")
+            if rules.stamp(write)[0] > limits.RULES:
+                raise LimitExceeded(f"rule: there are {limits.RULES:,} already; delete some")
         self._mirror.catch_up()
         return rule
 
@@ -88,9 +88,9 @@ def _check_numbers(rule: Rule) -> None:
         if getattr(rule, name) is not None and rule.action not in actions:
             raise InvalidArgument(f"{name}: applies only to {' and '.join(actions)}")
     if rule.slot is not None:
-        checks.between("slot", rule.slot, 1, LAST_SLOT)
+        checks.between("slot", rule.slot, 1, limits.SLOT)
     if rule.strength is not None:
-        checks.between("strength", rule.strength, 1, STRONGEST)
+        checks.between("strength", rule.strength, 1, limits.STRENGTH)
     if rule.action == "cap" and not 0 < (rule.share or 0) < 1:
         raise InvalidArgument(
             "share: a cap needs one above 0 and below 1; for none at all, block the section"

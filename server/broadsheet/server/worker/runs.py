@@ -8,7 +8,7 @@ from broadsheet.model import Run
 from broadsheet.model.errors import BroadsheetError, Conflict, FailedPrecondition, Unavailable
 from broadsheet.server import clustering
 from broadsheet.server.clustering import Clusters
-from broadsheet.server.newsroom import checks, limits
+from broadsheet.server.newsroom import checks, limits, succession
 from broadsheet.server.newsroom.mirror import Mirror, View
 from broadsheet.server.newsroom.settings import settings_of
 from broadsheet.server.newsroom.status import kept_run
@@ -175,6 +175,7 @@ def _publish(lease: Lease, view: View, made: Run, found: Found, printing: _Print
         made = runs.add(write, made, view.site.version, found)
         site.change(write, next_cluster=next_cluster, run=made.id if printing else view.site.run)
         if printing:
+            succession.record(write, view.clusters, Clusters.from_bytes(found.centroids))
             publications.publish(write, "editions", printing.data, printing.content_version, made.time)
         if printing and printing.model:
             publications.publish(

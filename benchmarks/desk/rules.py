@@ -1,0 +1,59 @@
+"""A feed's time with 100 rules in force, against its time with none. No transport hides the difference."""
+
+import random
+import sys
+import time
+from dataclasses import replace
+
+from benchmarks.desk.sites import SECTIONS, TAGS, clock, site
+from broadsheet.model import Rule
+from broadsheet.server.newsroom.newsroom import Newsroom
+from broadsheet.server.newsroom.rules import completed
+from broadsheet.storage import Database
+
+READERS, TARGET = 1000, 1.2
+
+
+def hundred_rules(clusters):
+    """Every kind, on popular articles; a third of them are for chosen clusters."""
+    chance = random.Random(0)
+    rules = [Rule("pin", article=f"a{chance.randrange(400)}", slot=2 + 4 * n) for n in range(10)]
+    rules += [Rule("cap", section=f"s{n}", share=0.3) for n in range(10)]
+    rules += [Rule("block", article=f"a{chance.randrange(400)}") for _ in range(15)]
+    rules += [Rule("block", tag=f"t{chance.randrange(TAGS)}") for _ in range(5)]
+    for action in ("boost", "bury"):
+        rules += [Rule(action, section=f"s{chance.randrange(SECTIONS)}", strength=2) for _ in range(5)]
+        rules += [Rule(action, tag=f"t{chance.randrange(TAGS)}") for _ in range(25)]
+    return [
+        replace(rule, clusters=chance.sample(clusters, 4)) if n % 3 == 0 else rule
+        for n, rule in enumerate(rules)
+    ]
+
+
+def main():
+    with Database(site(10_000, clicks=10, dimension=320)) as database, Newsroom(database, clock) as room:
+        plain = room.mirror.view
+        steering = plain.steering
+        for rule in hundred_rules(plain.clusters.ids.tolist()):
+            steering = steering.trying(completed(rule, plain, clock()))
+        views = {"none": plain, "100": replace(plain, steering=steering, eligibility=steering.eligibility)}
+        ratios = []
+        for label, prefix in (("known readers", "r"), ("new readers", "new")):
+            times, pages = {name: [] for name in views}, {}
+            for _ in range(12):
+                for name, view in views.items():
+                    room.mirror.view = view
+                    started = time.process_time()
+                    pages[name] = [room.feeds.feed(f"{prefix}{n}").items for n in range(READERS)]
+                    times[name].append((time.process_time() - started) / READERS * 1e6)
+                    pages[name] = [hash(tuple(item.article.id for item in page)) for page in pages[name]]
+            changed = sum(one != other for one, other in zip(*pages.values(), strict=True)) / READERS
+            none, hundred = map(min, times.values())
+            ratios.append(hundred / none)
+            print(f"{label}: {none:.0f} µs with no rules, {hundred:.0f} µs with 100: {ratios[-1]:.2f} times")
+            print(f"  the rules changed {changed:.0%} of the feeds")
+    return max(ratios) > TARGET
+
+
+if __name__ == "__main__":
+    sys.exit(main())
