@@ -32,7 +32,7 @@ def _figure(figure: dict[str, float] | None, digits: int = 3) -> str:
 def _render(report: dict[str, Any]) -> Lines:
     from broadsheet.server.evaluation import NAMES
 
-    systems = {NAMES[key]: row for key, row in report["systems"].items()}
+    systems = {NAMES.get(key, key.capitalize()): row for key, row in report["systems"].items()}
     ranked = {name: row for name, row in systems.items() if "hit_rate" in row}
     start, end = (f"{datetime.fromtimestamp(report[edge], UTC):%Y-%m-%d %H:%M}" for edge in ("start", "end"))
     yield f"Replayed {report['cases']:,} of the {report['clicks']:,} clicks from {start} to {end} UTC."
@@ -108,6 +108,10 @@ def evaluate(
         float, typer.Option(metavar="SECONDS", help="How often every list is refreshed.")
     ] = 600,
     metric: Annotated[bool, typer.Option("--learned-metric", help="Also try the learned metric.")] = False,
+    variety: Annotated[
+        list[float] | None,
+        typer.Option(min=0, max=1, help="Also try this variety setting; may be given several times."),
+    ] = None,
     plot: Annotated[
         Path | None,
         typer.Option(dir_okay=False, help="Draw the result in this file; with --clusters, evaluation.png."),
@@ -117,7 +121,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Replay the stored events, and compare the feeds with trending and other baselines. Changes nothing."""
-    from broadsheet.server import evaluation
+    from broadsheet.server import desk, evaluation
     from broadsheet.server.newsroom.limits import CLUSTERS
     from broadsheet.server.worker.evaluating import evaluate
 
@@ -133,7 +137,9 @@ def evaluate(
         )
     with opened(db) as database, progress_bars() as progress:
         options = {"start": start, "end": end, "cases": cases or None, "refresh": refresh, "metric": metric}
-        report = evaluate(database, progress, clusters=[int(word) for word in words], seed=seed, **options)
+        arrangers = {f"variety {setting:g}": desk.varied(setting) for setting in variety or ()}
+        counts = [int(word) for word in words]
+        report = evaluate(database, progress, clusters=counts, arrangers=arrangers, seed=seed, **options)
     show(report, as_json, _render)
     if plot:
         evaluation.plot(report, plot)

@@ -60,7 +60,9 @@ def _systems(panel: "Axes", report: dict[str, Any], measure: str, title: str) ->
     systems = {name: row[measure] for name, row in report["systems"].items() if measure in row}
     values, errors = _points(list(systems.values()))
     colours = [_COLOURS.get(name, _PLAIN) for name in systems]
-    bars = panel.barh([NAMES[name] for name in systems], values, xerr=errors, color=colours)
+    bars = panel.barh(
+        [NAMES.get(name, name.capitalize()) for name in systems], values, xerr=errors, color=colours
+    )
     panel.bar_label(bars, fmt="%.3f", padding=3, fontsize=9)
     panel.invert_yaxis()
     panel.margins(x=0.18)

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,9 +12,21 @@ import numpy as np
 from broadsheet.model.errors import FailedPrecondition
 from broadsheet.server.evaluation.baselines import DEPTH, HALF_LIVES, Exact, Trending, read_next_alone
 from broadsheet.server.evaluation.catalogue import Catalogue, clusters_at
-from broadsheet.server.ranking import Log, Model, Press, Profile, learn, learn_metric, make_feed, rank
+from broadsheet.server.ranking import (
+    Log,
+    Model,
+    Page,
+    Press,
+    Profile,
+    Shelf,
+    learn,
+    learn_metric,
+    make_feed,
+    rank,
+)
 from broadsheet.server.ranking.arrays import NO_SLOTS, Floats, Ints, Mask
 from broadsheet.server.ranking.closeness import squared_distances
+from broadsheet.server.ranking.finish import finish
 from broadsheet.server.ranking.learning import LEARNING_EVENTS
 from broadsheet.server.ranking.measures import CUT
 from broadsheet.server.ranking.model import COLUMN
@@ -25,6 +37,10 @@ from broadsheet.server.ranking.timeline import Rehearsal, ShownList, Timeline
 TRENDING = tuple(f"trending/{half_life:g}" for half_life in HALF_LIVES)
 # A day with fewer new clicks than this share of those that learning reads does not earn a run.
 WORTH_A_RUN = 0.02
+ARRANGED = 40
+
+Arranger = Callable[[Page, Shelf], Ints]
+"""Picks and orders slots from a feed of ARRANGED articles."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +52,7 @@ class Settings:
     vectoriser: str
     metric: bool
     seed: int
+    arrangers: Mapping[str, Arranger] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -102,7 +119,7 @@ def predict(
         here = range(*np.searchsorted(case_turns, [turn, turn + 1]))
         lists = shown[slice(*np.searchsorted(list_turns, [turn, turn + 1]))]
         for service in services:
-            _serve(out, service, model, now, here, lists, None if service.suffix else trending)
+            _serve(out, service, model, now, here, lists, None if service.suffix else trending, settings)
         if progress:
             progress(here.stop, len(cases))
     return out
@@ -159,6 +176,7 @@ def _serve(
     here: range,
     lists: list[ShownList],
     trending: Trending | None,
+    settings: Settings,
 ) -> None:
     """One printing and the requests that it served. With `trending`, the baselines too."""
     rehearsal, suffix, shelf = service.rehearsal, service.suffix, service.rehearsal.shelf
@@ -175,13 +193,20 @@ def _serve(
     if trending:
         variants |= {"default_weights": "default", "trending/site": "trending"}
     profiles = {case: rehearsal.profile(out.cases.readers[case], out.cases.times[case]) for case in here}
+
+    def feed(case: int, limit: int, variant: str = "learned") -> Page:
+        asked = out.cases.times[case]
+        return make_feed(profiles[case], shelf, press, allowed, (), limit, asked, nearest, variant=variant)
+
     for name, variant in variants.items():
-        for case, profile in profiles.items():
+        for case in here:
             with out.timing(name + suffix):
-                page = make_feed(
-                    profile, shelf, press, allowed, (), CUT, out.cases.times[case], nearest, variant=variant
-                )
+                page = feed(case, CUT, variant)
             out.offer(name + suffix, case, page.slots)
+    for case in here if trending and settings.arrangers else ():
+        page = feed(case, ARRANGED)
+        for name, arranger in settings.arrangers.items():
+            out.offer(name, case, arranger(page, shelf)[:CUT])
     if trending or suffix == "@metric":
         _search(out, service, profiles, allowed)
     if trending:
@@ -205,18 +230,11 @@ def _unread(slots: Ints, profile: Profile, allowed: Mask) -> Ints:
 
 def _search(out: Predictions, service: _Service, profiles: dict[int, Profile], allowed: Mask) -> None:
     """Exact search from each reader's own vector, and from their cluster's centroid."""
-    clusters, own = (
-        service.rehearsal.clusters,
-        {case: each for case, each in profiles.items() if each.vector is not None},
-    )
+    clusters = service.rehearsal.clusters
+    own = {case: profile for case, profile in profiles.items() if profile.vector is not None}
     queries = np.array([profile.vector for profile in own.values()], np.float32)
-    found = dict(
-        zip(
-            own,
-            service.exact.search(queries, [CUT + len(each.barred) for each in own.values()], allowed),
-            strict=True,
-        )
-    )
+    counts = [CUT + len(profile.barred) for profile in own.values()]
+    found = dict(zip(own, service.exact.search(queries, counts, allowed), strict=True))
     homes = sorted({int(profile.blend[0]) for profile in own.values() if len(profile.blend)})
     around = (
         service.exact.search(clusters.centroids[homes], [DEPTH] * len(homes), allowed) if clusters else []
@@ -249,10 +267,8 @@ def _plain_scores(
     """How the simpler systems would have ordered a shown list."""
     shelf, clusters = rehearsal.shelf, rehearsal.clusters
     table, vectors = signals(profile, shelf, press, shown.slots, shown.time), shelf.vectors[shown.slots]
-    default = replace(press, model=Model())
-    default.lookups = press.lookups
     scores = {
-        "default_weights": rank(profile, shelf, default, shown.slots, shown.time),
+        "default_weights": finish(Model().shown, table, shown.slots, profile, shelf, press),
         "editions": press.model.edition(table),
         "trending/site": table[:, COLUMN["trend"]],
         "click_rate": table[:, COLUMN["click_rate"]],

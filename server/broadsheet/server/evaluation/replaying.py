@@ -1,14 +1,14 @@
 """The replay: how well feeds would have foretold a site's own clicks, beside plain baselines."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from broadsheet.model.errors import FailedPrecondition, InvalidArgument
 from broadsheet.server.evaluation.catalogue import Catalogue
-from broadsheet.server.evaluation.predictions import Settings, predict
+from broadsheet.server.evaluation.predictions import Arranger, Settings, predict
 from broadsheet.server.evaluation.report import summarise
 from broadsheet.server.ranking import Log
 from broadsheet.server.ranking.timeline import Timeline
@@ -29,6 +29,7 @@ def replay(
     rerun: float = 86400.0,
     vectoriser: str = "tfidf",
     metric: bool = False,
+    arrangers: Mapping[str, Arranger] | None = None,
     seed: int = 0,
     progress: Callable[[int, int], None] | None = None,
 ) -> dict[str, Any]:
@@ -36,8 +37,9 @@ def replay(
 
     Editions are printed every `refresh` seconds, and the space, clusters and model are made anew every
     `rerun`. At most `cases` clicks and as many shown lists are drawn, or all with None. `clusters` are the
-    numbers to compare; with none, the data choose. `metric` also tries the learned metric. `progress` is
-    called with the cases done and their total.
+    numbers to compare; with none, the data choose. `metric` also tries the learned metric. Each of
+    the `arrangers` makes one more system from the feed. `progress` is called with the cases done and their
+    total.
 
     The report has:
     - `systems`: for the feed and each baseline, `hit_rate`, `mrr` and `ndcg` at 10, and `auc` if there are
@@ -68,7 +70,7 @@ def replay(
     drawn = clicks[np.sort(generator.permutation(len(clicks))[:cases])]
     shown = [shown[turn] for turn in np.sort(generator.permutation(len(shown))[:cases])]
     counts = sorted(set(clusters), key=lambda count: (abs(np.log(count / USUAL_CLUSTERS)), count))
-    settings = Settings(counts or [None], refresh, rerun, vectoriser, metric, seed)
+    settings = Settings(counts or [None], refresh, rerun, vectoriser, metric, seed, arrangers or {})
     born = catalogue.births(log)
     out = predict(catalogue, timeline, born, start, drawn, shown, settings, progress)
 
@@ -80,7 +82,7 @@ def replay(
         "cases": len(drawn),
         "shown_lists": len(shown),
         "refresh": refresh,
-        **summarise(out, sections, born, settings.clusters),
+        **summarise(out, sections, born, settings),
         "runs": out.runs,
         "seconds": time.perf_counter() - started,
     }

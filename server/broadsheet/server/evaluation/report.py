@@ -1,11 +1,10 @@
 """From predictions to figures with intervals."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from broadsheet.server.evaluation.predictions import Predictions
+from broadsheet.server.evaluation.predictions import Predictions, Settings
 from broadsheet.server.ranking.arrays import Floats, Ints, Mask
 from broadsheet.server.ranking.inputs import VISIT_GAP
 from broadsheet.server.ranking.measures import auc, places, resampled_means
@@ -27,7 +26,7 @@ LIGHT = 9
 Figures = dict[str, dict[str, Any]]
 
 
-def summarise(out: Predictions, sections: Ints, born: Floats, counts: Sequence[int | None]) -> dict[str, Any]:
+def summarise(out: Predictions, sections: Ints, born: Floats, settings: Settings) -> dict[str, Any]:
     """The measured part of the report that `replay` describes."""
     ranks = {name: places(lists, out.cases.articles) for name, lists in out.lists.items()}
     measures = {
@@ -70,7 +69,7 @@ def summarise(out: Predictions, sections: Ints, born: Floats, counts: Sequence[i
         "returning": away > VISIT_GAP,
     }
     report = {
-        "systems": _named(systems, ""),
+        "systems": _named(systems, "") | {name: systems[name] for name in settings.arrangers},
         "trending_half_life": {
             measure: None if name.endswith("site") else float(name.partition("/")[2])
             for measure, name in best.items()
@@ -80,7 +79,10 @@ def summarise(out: Predictions, sections: Ints, born: Floats, counts: Sequence[i
             for kind, cases in kinds.items()
         },
         "clusters": sorted(
-            (_cost(out, systems, f"@{count}" if turn else "") for turn, count in enumerate(counts)),
+            (
+                _cost(out, systems, f"@{count}" if turn else "")
+                for turn, count in enumerate(settings.clusters)
+            ),
             key=lambda row: row["clusters"],
         ),
     }

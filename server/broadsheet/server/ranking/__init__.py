@@ -1,8 +1,9 @@
 """Reader vectors, editions and feeds. Arrays in, arrays out, with the clock passed in."""
 
-from broadsheet.server.ranking.activity import RECENT_EVENTS
+from broadsheet.server.ranking.activity import NO_CLUSTER, OUTLIER, RECENT_EVENTS
 from broadsheet.server.ranking.editions import print_editions
 from broadsheet.server.ranking.experiments import assign_variant, compare_variants
+from broadsheet.server.ranking.explaining import score_parts
 from broadsheet.server.ranking.feed import SOURCES, VARIANTS, Page, make_feed, rank
 from broadsheet.server.ranking.inputs import KINDS, Log, Shelf
 from broadsheet.server.ranking.learning import LEARNING_EVENTS, learn
@@ -16,6 +17,8 @@ from broadsheet.server.ranking.warming import warm
 __all__ = [
     "KINDS",
     "LEARNING_EVENTS",
+    "NO_CLUSTER",
+    "OUTLIER",
     "REASONS",
     "RECENT_EVENTS",
     "SOURCES",
@@ -36,6 +39,7 @@ __all__ = [
     "print_editions",
     "profile",
     "rank",
+    "score_parts",
     "tastes",
     "warm",
 ]

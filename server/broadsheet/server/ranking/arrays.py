@@ -19,21 +19,23 @@ NO_SLOTS: Ints = np.empty(0, np.int32)
 FORMAT = 1
 
 
-def pack(facts: Mapping[str, Any], arrays: Mapping[str, Any]) -> bytes:
+def pack(what: str, facts: Mapping[str, Any], arrays: Mapping[str, Any]) -> bytes:
     """JSON-ready `facts` and named arrays as one `.npz` file."""
     buffer = io.BytesIO()
-    header = json.dumps({"format": FORMAT, **facts}, separators=(",", ":")).encode()
+    header = json.dumps({"format": FORMAT, "what": what, **facts}, separators=(",", ":")).encode()
     np.savez(buffer, header=np.frombuffer(header, np.uint8), **arrays)
     return buffer.getvalue()
 
 
 def unpack(data: bytes, what: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The facts and arrays that `pack` was given. `what` names the thing in errors."""
+    """The facts and arrays that `pack` was given for the same `what`."""
     try:
         arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
         facts = json.loads(arrays.pop("header").tobytes())
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InvalidArgument(f"the stored {what} is damaged") from error
+    if facts.get("what") != what:
+        raise InvalidArgument(f"the stored {what} is something else")
     if facts["format"] != FORMAT:
         raise InvalidArgument(f"the stored {what} has format {facts['format']}; this version reads {FORMAT}")
     return facts, arrays

@@ -23,10 +23,6 @@ class Scale:
         mean = float(squares.mean())
         return cls(mean, max(float(squares.std()), 0.05 * mean))
 
-    def closeness(self, squares: Floats) -> Floats:
-        """0 for two articles taken at random, about 1 for a standard deviation nearer, and slow to grow."""
-        return np.arcsinh((self.mean - squares) / self.deviation)
-
     def likeness(self, squares: Floats) -> Floats:
         """0 for two articles taken at random, and 1 for the same article twice."""
         return 1 - squares / self.mean
@@ -41,7 +37,7 @@ def squared_distances(some: Floats, others: Floats) -> Floats:
 
 
 def standardised(squares: Floats) -> Floats:
-    """Closeness with each row on its own scale, since a centroid is nearer to everything than an article is."""
+    """Each row's distances as closeness: 0 at its mean, about 1 a deviation nearer, and slow to grow."""
     if not squares.size:
         return squares
     mean = squares.mean(axis=1, keepdims=True)

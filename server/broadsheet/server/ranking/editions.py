@@ -8,7 +8,7 @@ from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.ranking.activity import Clicks, Showings, activity, decayed
 from broadsheet.server.ranking.arrays import Floats, Ints, Mask, halved, largest, totals
 from broadsheet.server.ranking.closeness import Scale, squared_distances, standardised
-from broadsheet.server.ranking.exploration import NEW_FOR, TRIALS, trial_bounds, weave
+from broadsheet.server.ranking.exploration import NEW_FOR, TRIALS, never_rising, trial_bounds, weave
 from broadsheet.server.ranking.inputs import Log, Shelf
 from broadsheet.server.ranking.lift import cluster_lifts, clusters_before
 from broadsheet.server.ranking.model import ARTICLE_SIGNALS, CLUSTER_SIGNALS, COLUMN, SIGNALS, Model
@@ -26,7 +26,6 @@ ACTIVE, NEWEST, NEAREST = 3072, 512, 4096
 QUIET = 1500
 # Centroids are held against this many of the newest articles at most.
 SEARCHED = 100_000
-REMEMBERED = 512
 
 
 def print_editions(
@@ -87,13 +86,12 @@ def print_editions(
         editions,
         model,
         now,
+        len(clicks),
         bool(showings.clicked.any()),
         slots,
         table,
         read_next(clicks, clicked, past, table[: len(slots), COLUMN["trend"]]),
-        past.starts,
-        halved(past.shares[:REMEMBERED]),
-        Scale.of(vectors[:: len(slots) // 128 + 1]),
+        Scale.of(vectors[np.random.default_rng(0).permutation(len(slots))[:128]]),
         _appeal(vectors, rows[showings.slots], showings),
     ).bind(shelf)
 
@@ -140,7 +138,6 @@ def _editions(
     for cluster, cells in enumerate(signals):
         boost = (cells[rows] @ weights).round(4)
         order = shelf.best(slots[rows], trend + boost, EDITION_SIZE)
-        scores = (trend + boost)[order].astype(np.float32)
         codes = np.where(has_clicks[rows], Reason.TRENDING, Reason.NEWEST).astype(np.int8)
         codes[boost > 0] = Reason.EDITION
         if bounds is not None:
@@ -149,6 +146,7 @@ def _editions(
             trials = np.flatnonzero(hope > 1)
             trials = trials[shelf.best(slots[rows[trials]], hope[trials] + births[trials] * 1e-9, TRIALS)]
             order, codes[trials] = weave(order, trials, model.exploration), Reason.EXPLORE
+        scores = never_rising((trend + boost)[order]).astype(np.float32)
         editions.append(Edition(slots[rows[order]], scores, codes[order], halved(cells[rows[order]])))
     return editions
 

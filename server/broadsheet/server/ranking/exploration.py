@@ -47,3 +47,8 @@ def weave(order: Ints, trials: Ints, share: float) -> Ints:
             woven.remove(trial)
         woven.insert(turn * every - 1, trial)
     return np.array(woven[: len(order)], order.dtype)
+
+
+def never_rising(scores: Floats) -> Floats:
+    """The scores of a woven list, in which a trial takes that of the article after it."""
+    return np.maximum.accumulate(scores[::-1])[::-1]

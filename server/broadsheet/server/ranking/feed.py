@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.ranking.arrays import Floats, Ints, Mask
 from broadsheet.server.ranking.editions import print_editions
-from broadsheet.server.ranking.exploration import weave
+from broadsheet.server.ranking.exploration import never_rising, weave
 from broadsheet.server.ranking.finish import (
     CANDIDATES,
     Nearest,
@@ -20,7 +21,7 @@ from broadsheet.server.ranking.finish import (
     take_editions,
 )
 from broadsheet.server.ranking.inputs import Log, Shelf
-from broadsheet.server.ranking.model import COLUMN, Model
+from broadsheet.server.ranking.model import COLUMN, Model, Network
 from broadsheet.server.ranking.picks import Picks
 from broadsheet.server.ranking.press import REASONS, Press, Reason
 from broadsheet.server.ranking.profiles import Profile
@@ -117,6 +118,23 @@ def _fallbacks(
     yield "newest", shelf.newest(allowed, picks.reach(limit)), Reason.NEWEST
 
 
+def scoring(
+    profile: Profile, press: Press, variant: str
+) -> Literal["trend", "finish", "editions", "front"] | None:
+    """How this reader's candidates are scored; None if declared interests are all there is to go by."""
+    if variant == "trending":
+        return "trend"
+    if profile.vector is None and not len(profile.recent):
+        return "front" if profile.interests is None else None
+    if variant != "edition":
+        return "finish"
+    return "editions" if len(blend_of(profile, press)[0]) else "front"
+
+
+def finishing(press: Press, variant: str) -> Network:
+    return (press.model if variant == "learned" else _DEFAULTS).finish
+
+
 def _scored(
     picks: Picks,
     profile: Profile,
@@ -128,30 +146,24 @@ def _scored(
     variant: str,
 ) -> tuple[str, Ints, Floats, Ints]:
     """Fill `picks` with candidates. Returns their source, and the best ones' positions, scores and reasons."""
-    known = profile.vector is not None or len(profile.recent) > 0
-    if press is None or (profile.interests is not None and not known and variant != "trending"):
+    if press is None or (method := scoring(profile, press, variant)) is None:
         return "newest", np.empty(0, np.intp), np.empty(0), picks.codes
     blend, weights = blend_of(profile, press)
     source = "edition" if len(blend) and variant != "trending" else "front_page"
     lookups = press.lookups
 
-    if variant == "trending":
+    if method == "trend":
         picks.take(lookups.by_trend, Reason.TRENDING, CANDIDATES)
         scores, codes = press.table[lookups.rows[picks.slots], COLUMN["trend"]], picks.codes
-    elif known and variant != "edition":
+    elif method == "finish":
         take_candidates(picks, profile, shelf, press, nearest)
         table = signals(profile, shelf, press, picks.slots, now)
-        network = (press.model if variant == "learned" else _DEFAULTS).finish
-        scores, codes = (
-            finish(network, table, picks.slots, profile, shelf, press),
-            reasons(picks.codes, table),
-        )
-    elif len(blend):
+        scores = finish(finishing(press, variant), table, picks.slots, profile, shelf, press)
+        codes = reasons(picks.codes, table)
+    elif method == "editions":
         take_editions(picks, profile, press, CANDIDATES // 2)
-        scores, codes = (
-            weights @ lookups.by_cluster[blend[:, None], lookups.rows[picks.slots], 0],
-            picks.codes,
-        )
+        scores = weights @ lookups.by_cluster[blend[:, None], lookups.rows[picks.slots], 0]
+        scores, codes = scores.round(4), picks.codes
     else:
         # The front page is in order already, and has settled its own ties.
         take_editions(picks, profile, press, CANDIDATES // 2)
@@ -159,12 +171,12 @@ def _scored(
         order = np.argsort(-scores, kind="stable")[:limit]
         return source, order, scores[order], picks.codes[order]
 
-    order = shelf.best(picks.slots, scores, limit)
-    ranked = scores[order]
-    if press.has_impressions and press.model.exploration:
-        trials = np.flatnonzero((codes == Reason.EXPLORE) & (fatigue(picks.slots, profile) == 0))
-        order = weave(order, trials, press.model.exploration)
-    return source, order, ranked, codes[order]
+    if not (press.has_impressions and press.model.exploration):
+        order = shelf.best(picks.slots, scores, limit)
+        return source, order, scores[order], codes[order]
+    trials = np.flatnonzero((codes == Reason.EXPLORE) & (fatigue(picks.slots, profile) == 0))
+    order = weave(shelf.best(picks.slots, scores, len(scores)), trials, press.model.exploration)
+    return source, order[:limit], never_rising(scores[order])[:limit], codes[order[:limit]]
 
 
 def rank(

@@ -10,7 +10,6 @@ from broadsheet.server.ranking.model import COLUMN, Network
 from broadsheet.server.ranking.picks import Picks
 from broadsheet.server.ranking.press import Press, Reason
 from broadsheet.server.ranking.profiles import Profile
-from broadsheet.server.ranking.read_next import SPELLS
 from broadsheet.server.ranking.signals import blend_of
 
 Nearest = Callable[[Floats, int], Ints]
@@ -26,9 +25,11 @@ FROM_EDITION, FROM_NEXT, FROM_SECTIONS, FROM_NEIGHBOURS, FROM_INTERESTS, FROM_IN
     30,
 )
 CANDIDATES = 256
+# With fewer clicks than this and no clusters to speak of, a site is small enough to search for each reader.
+YOUNG = 3000
 
 # The three rules below hold whatever a model has learned. Each is in the units of a score: a log of odds.
-PULL = 6.0
+PULL = 11.0
 """What an article gains by matching a plain, strong taste."""
 INTEREST = 2.0
 """What it gains by matching a declared interest, until clicks speak for themselves."""
@@ -83,14 +84,22 @@ def finish(
 ) -> Floats:
     """Scores for `slots`, whose signals are `table`."""
     scores = network(table)
-    if (pull := _pull(slots, profile, shelf, press)) is not None:
-        scores += PULL * pull
-    if profile.interests is not None:
-        scores += np.isin(slots, matching(slots, profile)) * (INTEREST / (1 + profile.clicks / 5))
-    if len(profile.ignored):
-        scores -= fatigue(slots, profile)
+    for change in rules(slots, profile, shelf, press).values():
+        scores += change
     # Equal articles must tie exactly, whatever rounding their place in a matrix product gave them.
     return scores.round(4)
+
+
+def rules(slots: Ints, profile: Profile, shelf: Shelf, press: Press) -> dict[str, Floats]:
+    """What each rule that touches this reader adds to the scores."""
+    changes = {}
+    if (pull := _pull(slots, profile, shelf, press)) is not None:
+        changes["taste"] = PULL * pull
+    if profile.interests is not None:
+        changes["interests"] = np.isin(slots, matching(slots, profile)) * INTEREST / (1 + profile.clicks / 5)
+    if len(profile.ignored):
+        changes["fatigue"] = -fatigue(slots, profile)
+    return changes
 
 
 def fatigue(slots: Ints, profile: Profile) -> Floats:
@@ -113,9 +122,8 @@ def _convictions(profile: Profile, press: Press) -> tuple[float, float]:
     if not evidence:
         return 0.0, 0.0
     share = float(profile.section_clicks[0] / profile.section_clicks.sum()) if profile.sections[0] >= 0 else 0
-    return evidence * _ramp(share, 0.6, 0.9), evidence * _ramp(
-        1 - profile.scatter / press.scale.mean, 0.4, 0.7
-    )
+    likeness = 1 - profile.scatter / press.scale.mean
+    return (evidence * _ramp(share, 0.55, 0.9)) ** 2, (evidence * _ramp(likeness, 0.35, 0.7)) ** 2
 
 
 def _pull(slots: Ints, profile: Profile, shelf: Shelf, press: Press) -> Floats | None:
@@ -126,7 +134,7 @@ def _pull(slots: Ints, profile: Profile, shelf: Shelf, press: Press) -> Floats |
     """
     by_section, by_vector = _convictions(profile, press)
     if profile.given or profile.outlier:
-        by_vector = max(by_vector, 0.5 if profile.given else 0.25)
+        by_vector = max(by_vector, 0.25 if profile.given else 0.15)
     if not (by_section or by_vector) or not len(slots):
         return None
     pull = np.zeros(len(slots))
@@ -143,11 +151,11 @@ def _pull(slots: Ints, profile: Profile, shelf: Shelf, press: Press) -> Floats |
 
 def _needs_index(picks: Picks, profile: Profile, shelf: Shelf, press: Press) -> bool:
     """Whether editions fail this reader, so that a search from their own vector is worth its cost."""
-    young = len(press.editions) < 2 and len(press.spell_starts) < SPELLS
+    young = len(press.editions) < 2 and press.clicks < YOUNG
     if profile.outlier or young:
         return True
     conviction = max(_convictions(profile, press))
-    if conviction < 0.5 or (pull := _pull(picks.slots, profile, shelf, press)) is None:
+    if conviction < 0.3 or (pull := _pull(picks.slots, profile, shelf, press)) is None:
         return False
     return bool(np.count_nonzero(pull > 0.7 * conviction) < 10)
 

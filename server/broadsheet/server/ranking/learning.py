@@ -13,8 +13,16 @@ from broadsheet.server.ranking.arrays import Floats, Ints, totals
 from broadsheet.server.ranking.feed import make_feed
 from broadsheet.server.ranking.inputs import Log, Shelf
 from broadsheet.server.ranking.lessons import Lessons, Moment, no_index
-from broadsheet.server.ranking.measures import CUT, auc, resampled_means
-from broadsheet.server.ranking.model import ARTICLE_SIGNALS, CLUSTER_SIGNALS, COLUMN, SIGNALS, HalfLife, Model
+from broadsheet.server.ranking.measures import CUT, auc
+from broadsheet.server.ranking.model import (
+    ARTICLE_SIGNALS,
+    CLUSTER_SIGNALS,
+    COLUMN,
+    SIGNALS,
+    HalfLife,
+    Model,
+    Network,
+)
 from broadsheet.server.ranking.signals import signals
 from broadsheet.server.ranking.timeline import Rehearsal, Timeline
 from broadsheet.server.ranking.training import Examples, train
@@ -24,13 +32,11 @@ if TYPE_CHECKING:
 
 LEARNING_EVENTS = 600_000
 """`learn` wants this many of the latest timed events, and the earlier events of the readers in them."""
-MOMENTS, CASES_A_MOMENT, LISTS_A_MOMENT = 200, 250, 100
+MOMENTS, CASES_A_MOMENT, LISTS_A_MOMENT = 200, 250, 250
 # Clicks are drawn from this long after each printing, or longer on a site that is too quiet for that.
 HORIZON = 600.0
 WARM_UP, HELD_OUT = 0.1, 0.15
-FEWEST_CASES, FEWEST_EXAMPLES = 500, 200
-# A new model must be ahead in this share of the resamples of the held-out readers.
-SURE = 0.8
+FEWEST_CASES, FEWEST_EXAMPLES, FEWEST_HELD_OUT = 500, 200, 50
 
 Progress = Callable[[int, int], None]
 
@@ -78,12 +84,10 @@ def learn(
     del lessons, examples
 
     feeds, lists = _held_out(rehearsal, moments[split:], new, model, step)
-    feed = _verdict(feeds, ("new", "present", "trending"))
+    feed = _verdict(feeds)
     chosen = replace(new, shown=model.shown) if feed["accepted"] else model
     # The network for shown lists is judged with the half-lives that it would be served with.
-    shown = _verdict(
-        lists[:, [0, 1, 2, 3] if feed["accepted"] else [0, 4, 5, 6]], ("new", "present", "trending")
-    )
+    shown = _verdict(lists[:, :3] if feed["accepted"] else lists[:, 3:])
     if shown["accepted"]:
         chosen = replace(chosen, shown=new.shown, learned=True)
     accepted = chosen is not model
@@ -107,7 +111,7 @@ def plan(timeline: Timeline, seed: int) -> list[Moment]:
         return []
     # The first clicks only fill the tables that the later ones are predicted from.
     cases = cases[int(WARM_UP * len(cases)) :]
-    count = min(MOMENTS, max(len(cases) // CASES_A_MOMENT, round(len(cases) ** 0.5 / 3)))
+    count = min(MOMENTS, max(len(cases) // CASES_A_MOMENT, round(len(cases) ** 0.5 / 2.5)))
     starts = np.unique(cases.times[np.arange(count) * len(cases) // count])
     if len(starts) < 4:
         return []
@@ -146,7 +150,7 @@ def best_half_life(clicks: Log, moments: list[Moment], size: int) -> HalfLife:
     return choices[int(likelihoods.argmax())]
 
 
-def fit(name: str, examples: Examples, seed: int) -> Any:
+def fit(name: str, examples: Examples, seed: int) -> Network:
     """One of a model's networks, starting from its default."""
     layered = np.ones(len(SIGNALS), bool)
     if name == "edition":
@@ -164,7 +168,7 @@ def _shares(columns: Ints, ages: Floats, stretch: float, size: int) -> Floats:
 def _held_out(
     rehearsal: Rehearsal, moments: list[Moment], new: Model, present: Model, step: Callable[[], None]
 ) -> tuple[Floats, Floats]:
-    """Rows of the reader and then the measures, for clicks and for shown lists.
+    """A row of measures for each click, and for each shown list.
 
     For clicks, the reciprocal ranks by the new model, the present one and trending. For lists, the AUCs of
     those three with the new half-lives, and again with the present ones.
@@ -177,7 +181,7 @@ def _held_out(
         for reader, slot, now in zip(
             cases.readers.tolist(), cases.articles.tolist(), cases.times.tolist(), strict=True
         ):
-            profile, row = rehearsal.profile(reader, now), [float(reader)]
+            profile, row = rehearsal.profile(reader, now), []
             for press, variant in zip(
                 (*presses, presses[0]), ("learned", "learned", "trending"), strict=True
             ):
@@ -185,20 +189,19 @@ def _held_out(
                 row.append(float((1 / (1 + np.flatnonzero(page.slots == slot))).sum()))
             feeds.append(row)
         for shown in moment.lists:
-            profile, row = rehearsal.profile(shown.reader, shown.time), [float(shown.reader)]
+            profile, row = rehearsal.profile(shown.reader, shown.time), []
             for press in presses:
                 table = signals(profile, shelf, press, shown.slots, shown.time)
                 scores = (new.shown(table), present.shown(table), table[:, COLUMN["trend"]])
                 row += [auc(each, shown.clicked) for each in scores]
             lists.append(row)
         step()
-    return np.array(feeds).reshape(-1, 4), np.array(lists).reshape(-1, 7)
+    return np.array(feeds).reshape(-1, 3), np.array(lists).reshape(-1, 6)
 
 
-def _verdict(rows: Floats, names: tuple[str, ...]) -> dict[str, Any]:
-    if not len(rows):
-        return {"accepted": False, "cases": 0}
-    means = resampled_means(rows[:, 1:], rows[:, 0].astype(np.int64))
-    sure = (means[:, :1] > means[:, 1:]).mean(axis=0).min()
-    measures = dict(zip(names, rows[:, 1:].mean(axis=0).tolist(), strict=True))
-    return {"accepted": bool(sure >= SURE), "cases": len(rows), **measures}
+def _verdict(rows: Floats) -> dict[str, Any]:
+    if len(rows) < FEWEST_HELD_OUT:
+        return {"accepted": False, "cases": len(rows)}
+    new, present, trending = rows.mean(axis=0).tolist()
+    measures = {"new": new, "present": present, "trending": trending}
+    return {"accepted": new > max(present, trending), "cases": len(rows), **measures}

@@ -7,16 +7,14 @@ import numpy as np
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.ranking.arrays import Floats, pack, unpack
 
+# The order is part of the stored format, and is compiled into the kernels of signals.py.
 ARTICLE_SIGNALS = (
     "trend",
-    "share_0",
-    "share_1",
-    "share_2",
-    "share_3",
-    "share_4",
-    "share_5",
+    *(f"share_{rung}" for rung in range(6)),
     "opening",
+    "recent_opening",
     "saturation",
+    "recent_saturation",
     "age",
     "section_share",
     "click_rate",
@@ -26,26 +24,22 @@ ARTICLE_SIGNALS = (
     "typical",
 )
 CLUSTER_SIGNALS = ("lift", "nearness")
-PAIR_SIGNALS = (
+READ_NEXT_SIGNALS = (
     "next_share",
+    "recent_next_lift",
     "next_lift",
     "later_lift",
     "earlier_lift",
+    "read_first",
     "history_lift",
     "history_back",
-    "passed_now",
-    "passed_before",
-    "new_since",
-    "section_lift",
-    "section_habit",
-    "same_section",
-    "taste",
-    "like_last",
-    "like_recent",
-    "appeal",
 )
-READER_SIGNALS = ("clicks", "away", "visit", "absence", "last_trend", "mainstream", "stale")
-SIGNALS = ARTICLE_SIGNALS + CLUSTER_SIGNALS + PAIR_SIGNALS + READER_SIGNALS
+SECTION_SIGNALS = ("section_lift", "section_habit", "same_section")
+VECTOR_SIGNALS = ("taste", "like_last", "like_recent", "appeal")
+READER_SIGNALS = ("clicks", "visit", "last_trend", "mainstream")
+SIGNALS = (
+    ARTICLE_SIGNALS + CLUSTER_SIGNALS + READ_NEXT_SIGNALS + SECTION_SIGNALS + VECTOR_SIGNALS + READER_SIGNALS
+)
 COLUMN = {name: column for column, name in enumerate(SIGNALS)}
 
 
@@ -84,23 +78,25 @@ class Network:
 
 @dataclass(frozen=True)
 class HalfLife:
-    """A click's weight halves with every `clicks` later clicks, and again with every `seconds` of activity."""
+    """A click's weight halves with every `clicks` later clicks, and with every `seconds` of activity."""
 
     clicks: float = 400.0
     seconds: float = 6 * 3600.0
 
 
-_EDITION = Network.weighing(trend=1.0, click_rate=0.3, lift=0.8, nearness=0.8)
+_EDITION = Network.weighing(trend=1.0, saturation=1.0, click_rate=0.2, lift=0.7, nearness=0.6)
 _FINISH = Network.weighing(
     trend=1.0,
-    click_rate=0.3,
+    saturation=1.0,
+    click_rate=0.2,
     lift=0.3,
-    nearness=0.2,
-    next_lift=0.5,
-    later_lift=0.3,
+    nearness=0.1,
+    next_share=0.1,
+    recent_next_lift=0.5,
+    next_lift=0.4,
     history_lift=0.2,
-    section_lift=0.3,
-    taste=0.4,
+    section_lift=0.2,
+    taste=0.3,
 )
 _SHOWN = Network.weighing(trend=0.1, click_rate=0.8, section_lift=0.2, taste=0.4, next_lift=0.2)
 
@@ -136,12 +132,12 @@ class Model:
             for name in _NETWORKS
             for part, values in vars(getattr(self, name)).items()
         }
-        return pack(facts, arrays)
+        return pack("model", facts, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Model":
         facts, arrays = unpack(data, "model")
-        if tuple(facts.get("signals", ())) != SIGNALS:
+        if tuple(facts["signals"]) != SIGNALS:
             raise InvalidArgument("the stored model was learned from other signals than this version has")
         edition, finish, shown = (
             Network(*(arrays[f"{name}.{part.name}"] for part in fields(Network))) for name in _NETWORKS

@@ -76,21 +76,21 @@ class Press:
     """By cluster position."""
     model: Model
     printed: float
+    clicks: int
+    """How many it was printed from."""
     has_impressions: bool
     slots: Ints
     """The article in each table row; -1 for one that has left the shelf."""
     table: Floats
     """(rows + BLANKS, ARTICLE_SIGNALS)."""
     read_next: ReadNext
-    spell_starts: Floats
-    spell_shares: Floats
-    """(first rows, spells): what was popular when."""
     scale: Scale
     appeal: Floats
     """(d,): the direction in which articles are clicked more often than they are shown."""
     lookups: Lookups = field(init=False)
 
     def bind(self, shelf: Shelf) -> "Press":
+        """Work out the lookups. Any later view of the same shelf may be served with them."""
         present = np.flatnonzero(self.slots >= 0)
         rows = np.full(len(shelf), OLD_ROW, np.int32)
         rows[self.slots[present]] = present
@@ -120,6 +120,7 @@ class Press:
             "ids": [shelf.ids[slot] if slot >= 0 else None for slot in self.slots.tolist()],
             "lengths": [len(edition.slots) for edition in editions],
             "printed": self.printed,
+            "clicks": self.clicks,
             "has_impressions": self.has_impressions,
             "scale": asdict(self.scale),
         }
@@ -133,11 +134,9 @@ class Press:
             "starts": self.read_next.starts,
             "targets": self.read_next.targets,
             "pairs": self.read_next.values.astype(np.float16),
-            "spell_starts": self.spell_starts,
-            "spell_shares": self.spell_shares.astype(np.float16),
             "appeal": self.appeal,
         }
-        return pack(facts, arrays)
+        return pack("press", facts, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes, shelf: Shelf) -> "Press":
@@ -155,12 +154,11 @@ class Press:
             editions,
             Model.from_bytes(arrays["model"].tobytes()),
             facts["printed"],
+            facts["clicks"],
             facts["has_impressions"],
             slots,
             arrays["table"],
             ReadNext(arrays["starts"], arrays["targets"], arrays["pairs"]),
-            arrays["spell_starts"],
-            arrays["spell_shares"],
             Scale(**facts["scale"]),
             arrays["appeal"],
         ).bind(shelf)

@@ -8,9 +8,9 @@ import numpy as np
 from broadsheet.server.ranking.activity import Clicks, decayed
 from broadsheet.server.ranking.arrays import Floats, Ints, halved, largest, run_starts, totals
 
-SHARE, NEXT, LATER, EARLIER = range(4)
+SHARE, RECENT_NEXT, NEXT, LATER, EARLIER, READ_FIRST = range(6)
 PAIRS = 32_768
-SPELLS, SPELL_CLICKS = 32, 100
+SPELLS, SPELL_CLICKS = 40, 80
 # Clicks this far apart in one reader's history still link their articles.
 REACH = 5
 # Between articles this popular, a pair that nobody made is evidence too.
@@ -26,16 +26,15 @@ class ReadNext:
     starts: Ints
     targets: Ints
     values: Floats
-    """(pairs, 4): the target's recent SHARE of the source's next clicks, then log lifts for reading it NEXT,
-    LATER and EARLIER."""
+    """(pairs, 6), each on the scale of a signal: the target's SHARE of the clicks that lately followed the
+    source; log lifts for reading it next (RECENT_NEXT and NEXT), LATER and EARLIER; and how many of the
+    source's readers had READ it FIRST, and so could not go on to it."""
 
 
 @dataclass(frozen=True, eq=False)
 class Spells:
-    """The recent past, cut into spells with equal numbers of clicks."""
+    """The recent past, cut into spells that are shorter the later they are."""
 
-    starts: Floats
-    """(spells,) ascending times."""
     shares: Floats
     """(rows, spells): each article's share of the spell's clicks."""
     of_clicks: Ints
@@ -44,11 +43,10 @@ class Spells:
 def spells(clicks: Clicks, rows: Ints, size: int) -> Spells:
     """`rows` is each click's table row, negative for none."""
     count = min(SPELLS, -(-len(clicks) // SPELL_CLICKS))
-    spell = clicks.turns * count // max(len(clicks), 1)
-    starts = np.full(count, np.inf)
-    np.minimum.at(starts, spell, clicks.times)
+    ago = 1 - (clicks.turns + 0.5) / max(len(clicks), 1)
+    spell = (count * (np.sqrt(1 + 80 * ago) - 1) / 8).astype(np.int64)
     shares = _by_spell(rows[rows >= 0], spell[rows >= 0], None, size, count)
-    return Spells(starts, shares * np.float32(count / max(len(clicks), 1)), spell)
+    return Spells(shares / np.maximum(totals(spell, None, count), 1).astype(np.float32), spell)
 
 
 def read_next(clicks: Clicks, rows: Ints, past: Spells, trend: Floats) -> ReadNext:
@@ -85,14 +83,19 @@ def read_next(clicks: Clicks, rows: Ints, past: Spells, trend: Floats) -> ReadNe
         _dot_rows(leaving, one, past.shares, other, expected)
         return np.log((totals(pairs, weights, len(one)) + PRIOR) / (expected + PRIOR))
 
-    values = np.empty((len(source), 4), np.float32)
-    values[:, SHARE] = totals(forwards, fresh, len(source)) / (totals(sources, fresh, size)[source] + 3)
+    values = np.empty((len(source), 6), np.float32)
+    shares = totals(forwards, fresh, len(source)) / (totals(sources, fresh, size)[source] + 3)
+    values[:, RECENT_NEXT] = lift(forwards, fresh, source, target)
     values[:, NEXT] = lift(forwards, next_weights, source, target)
     values[:, LATER] = lift(forwards, later_weights, source, target)
     values[:, EARLIER] = lift(backwards, later_weights, target, source)
+    weights = decayed(clicks.ages, 8)
+    readers = totals(rows[rows >= 0], weights[rows >= 0], size)
+    values[:, READ_FIRST] = np.sqrt(totals(backwards, weights[ends], len(source)) / (readers[source] + 3))
+    values[:, SHARE] = np.log1p(200 * shares)
 
     lifts = values[:, NEXT] + values[:, LATER] + values[:, EARLIER] / 2
-    promise = np.log(np.exp(trend[target] + lifts) + values[:, SHARE])
+    promise = np.log(np.exp(trend[target] + lifts) + shares)
     matter = np.log(np.abs(lifts) + 1e-3) + promise / 2 + np.log1p(totals(sources, None, size))[source] / 4
     kept = largest(np.where(source == target, -np.inf, matter), PAIRS)
     kept = kept[source[kept] != target[kept]]

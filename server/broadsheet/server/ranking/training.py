@@ -9,11 +9,12 @@ from broadsheet.server.ranking.arrays import Floats, Ints, Mask
 from broadsheet.server.ranking.model import Network
 
 NEGATIVES = 31
-WIDTHS = (32, 16)
-BATCH, STEPS, EPOCHS = 128, 4000, 16
-RATE = 0.006
-# The weights' pull towards their start, in lists: it holds a small site near the defaults, and a large one not.
-LINEAR_PRIOR, LAYER_PRIOR = 30.0, 30.0
+# Units in the first layer; the second has half as many. Only a large site has examples for the wider one.
+NARROW, WIDE, MANY_LISTS = 32, 64, 20_000
+BATCH, STEPS, EPOCHS = 128, 3000, 16
+RATE = 0.005
+# The weights' pull towards their start, in lists. It keeps a small site's model near the defaults.
+LINEAR_PRIOR, LAYER_PRIOR = 30.0, 70.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,8 @@ def train(examples: Examples, start: Network, layered: Mask, seed: int = 0) -> N
     scale = np.where(deviation > 1e-4, 1 / np.maximum(deviation, 0.05), 0).astype(np.float32)
     layered = layered & (scale > 0)
 
-    one, two = WIDTHS
+    one = WIDE if lists >= MANY_LISTS else NARROW
+    two = one // 2
     shapes = [(size,), (size, one), (one,), (one, two), (two,), (two,)]
     weights = np.zeros(sum(int(np.prod(shape)) for shape in shapes), np.float32)
     slope, moment, energy, prior = (np.zeros_like(weights) for _ in range(4))

@@ -19,13 +19,13 @@ NEW_CREDITS = 50
 OLD_SECONDS = 7 * 86400.0
 BLANKS = 2
 """The table ends with rows for any article that it lacks: one newer than the table, then an older one."""
-NEW_ROW, OLD_ROW = -2, -1
+OLD_ROW = -1
 
 
 def article_signals(
     shelf: Shelf, slots: Ints, rows: Ints, clicks: Clicks, showings: Showings, typical: Floats
 ) -> Floats:
-    """A float32 table (len(slots) + BLANKS, ARTICLE_SIGNALS). `rows` gives the row of each slot on the shelf."""
+    """A float32 table (len(slots) + BLANKS, ARTICLE_SIGNALS). `rows` is each shelf slot's row in it."""
     size = len(slots) + BLANKS
     clicked = rows[clicks.slots] % size
 
@@ -49,12 +49,14 @@ def article_signals(
     signals["trend"] = np.log(trend + prior / (weights[2].sum() + 1))
     signals["age"] = np.log1p(np.minimum(age, OLD_SECONDS) / 600)
 
-    counts, total = count(weights[3] * clicks.opening)
-    signals["opening"] = np.log((counts + 0.25) / total) - signals["share_3"]
+    # What people come for is not always what they stay for.
+    for name, rung in (("opening", 3), ("recent_opening", 1)):
+        counts, total = count(weights[rung] * clicks.opening)
+        signals[name] = np.log((counts + 0.25) / total) - signals[f"share_{rung}"]
     # Those who are here now and have read an article will not click it again, so its share understates
     # what the others make of it.
-    counts, _ = count(_later_sums(weights[2], clicks))
-    signals["saturation"] = counts / (weights[2].sum() + 20)
+    for name, rung in (("saturation", 2), ("recent_saturation", 1)):
+        signals[name] = count(_later_sums(weights[rung], clicks))[0] / (weights[rung].sum() + 20)
 
     by_section = totals(shelf.sections[clicks.slots] + 1, weights[5], len(shelf.section_names) + 1)
     usual = (by_section @ by_section + 1) / (by_section.sum() ** 2 + 10)

@@ -1,0 +1,117 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.ranking import Model, learn, learning
+from broadsheet.server.ranking.model import COLUMN, SIGNALS, Network
+from broadsheet.server.ranking.timeline import Timeline
+from broadsheet.server.ranking.training import Examples, hard_negatives, train
+from tests.ranking.newsroom import NOW, Site, busy_site, log_of, topical_clusters, topical_shelf
+
+CLUSTERS = topical_clusters()
+
+
+@pytest.fixture(scope="module")
+def taught():
+    shelf, log = busy_site()
+    return shelf, log, *learn(shelf, log, CLUSTERS, Model())
+
+
+def test_a_learned_model_beats_the_defaults_and_trending_on_later_clicks(taught):
+    *_, model, report = taught
+    assert report["accepted"] and model.learned
+    assert report["feed_mrr"]["new"] > max(
+        report["feed_mrr"]["present"], 1.2 * report["feed_mrr"]["trending"]
+    )
+    json.dumps(report, allow_nan=False)
+
+
+def test_a_stored_model_serves_the_same_feed(taught):
+    shelf, log, model, _ = taught
+    pages = [
+        Site(shelf, log, CLUSTERS, each).feed([230])
+        for each in (model, Model.from_bytes(model.to_bytes()), Model())
+    ]
+    assert pages[0].scores.tolist() == pages[1].scores.tolist() != pages[2].scores.tolist()
+
+
+def test_a_learned_model_follows_a_plain_taste_years_later(taught):
+    shelf, log, model, _ = taught
+    site = Site(shelf, log, CLUSTERS, model, now=NOW + 2e8)
+    for topic in range(4):
+        assert (site.feed(range(topic, 60, 4)).slots % 4 == topic).sum() >= 7
+
+
+def test_a_model_that_is_no_better_is_not_served(taught):
+    shelf, log, model, _ = taught
+    kept, report = learn(shelf, log, CLUSTERS, model)
+    assert kept is model
+    assert not report["accepted"]
+
+
+def test_a_model_that_beats_a_bad_one_but_not_trending_is_not_served(monkeypatch):
+    monkeypatch.setattr(learning, "fit", lambda *_: Network.weighing(section_share=1.0, age=-0.05))
+    bad = Model(edition=Network.weighing(age=1.0), finish=Network.weighing(age=1.0))
+    kept, report = learn(*busy_site(visits=900), CLUSTERS, bad)
+    assert report["feed_mrr"]["trending"] > report["feed_mrr"]["new"] > report["feed_mrr"]["present"]
+    assert kept is bad
+
+
+def test_shown_lists_teach_their_own_network():
+    wrong = Model(shown=Network.weighing(taste=-1.0), exploration=0.2)
+    model, report = learn(*busy_site(visits=1500, impressions=True), CLUSTERS, wrong)
+    assert report["shown_auc"]["accepted"]
+    assert report["shown_auc"]["new"] > 0.6
+    assert model.shown is not wrong.shown
+    assert model.exploration == 0.2
+
+
+@pytest.mark.parametrize("times", [[], [NOW] * 3, [NOW] * 2000, [np.nan] * 2000])
+def test_too_little_to_learn_from_keeps_the_defaults(times):
+    model = Model()
+    kept, report = learn(
+        topical_shelf(), log_of([(r, r % 400, time) for r, time in enumerate(times)]), None, model
+    )
+    assert kept is model
+    assert "too few" in report["reason"]
+
+
+def test_the_half_life_follows_how_fast_the_news_turns():
+    def fitted(clicks_a_story):
+        generator = np.random.default_rng(0)
+        slots = np.arange(30_000) // clicks_a_story + generator.geometric(0.1, 30_000)
+        timeline = Timeline(log_of([(r, slot, NOW + r) for r, slot in enumerate(slots)]))
+        found = learning.best_half_life(timeline.cases, learning.plan(timeline, 0), slots.max() + 1)
+        return 1 / (1 / found.clicks + 1 / found.seconds)
+
+    assert fitted(3000) > 4 * fitted(100)
+
+
+@pytest.mark.parametrize("size", [0, 1, 31, 32, 100, 5000])
+def test_hard_negatives_take_the_top_and_stand_for_all(size):
+    places, weights = hard_negatives(size, 31, np.random.default_rng(0))
+    assert places[:5].tolist() == list(range(min(size, 5)))
+    assert len(set(places)) == len(places) == min(size, 31)
+    assert places.max(initial=-1) < size == weights.sum()
+
+
+def test_training_finds_what_no_weighted_sum_can():
+    generator = np.random.default_rng(0)
+    signals = np.zeros((4000, 8, len(SIGNALS)), np.float32)
+    signals[:, :, :2] = generator.normal(size=(4000, 8, 2))
+    truth = 2 * signals[:, :, 0] * signals[:, :, 1]
+    order = np.argsort(-truth - generator.gumbel(size=truth.shape), axis=1)
+    examples = Examples(
+        np.take_along_axis(signals, order[:, :, None], axis=1), np.zeros((4000, 8), np.float32)
+    )
+    network = train(examples, Network.weighing(taste=0.7), np.ones(len(SIGNALS), bool))
+    assert np.corrcoef(network(signals.reshape(32_000, -1)), truth.ravel())[0, 1] > 0.9
+    assert network.linear[COLUMN["taste"]] == np.float32(0.7)
+
+
+def test_a_bad_share_of_exploration_is_refused():
+    with pytest.raises(InvalidArgument, match="exploration"):
+        replace(Model(), exploration=0.9)
