@@ -83,7 +83,7 @@ class Recorder:
                 failing = True
 
     def _send(self, batch: list[Event]) -> None:
-        """Sends the first events held. A refused batch is halved, so that a bad event takes no other with it."""
+        """Sends the first events held. A refused batch is halved, so a bad event takes no other with it."""
         refused = 0
         try:
             self._client.record(batch)

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Installs the committed code in clean environments outside the checkout, in the three ways that users do.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+uv=$root/.tools/bin/uv
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+install() {
+    "$uv" venv --quiet --python "$root/.venv/bin/python" "$1"
+    "$uv" pip install --quiet --python "$1/bin/python" "$2"
+}
+demo() {
+    "$1/bin/broadsheet" demo --json >"$1.json"
+    "$1/bin/python" -c "import json; tour = json.load(open('$1.json')); assert tour['editions'] and tour['audit']['passed']"
+}
+
+"$uv" build --quiet --wheel --out-dir . "$root"
+wheel=$(ls "$scratch"/*.whl)
+
+install client "$wheel"
+client/bin/python -c "
+from importlib.util import find_spec
+from broadsheet.client import AsyncClient, Client
+assert not any(map(find_spec, ['sqlalchemy', 'numba', 'scipy', 'faiss']))"
+if client/bin/broadsheet status 2>hint; then exit 1; fi
+grep --quiet "needs its server extra" hint
+
+install wheel "$wheel[server]"
+install git "broadsheet[server] @ git+file://$root"
+demo wheel &
+demo git
+wait $!
+echo "The client alone, the wheel and the git URL all install and run."
