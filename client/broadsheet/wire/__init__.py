@@ -1,6 +1,6 @@
 """The API on the wire: its methods, and the one conversion between messages and plain records."""
 
-from broadsheet.wire.codec import decode, encode
+from broadsheet.wire.codec import decode, encode, listed
 from broadsheet.wire.methods import MAX_MESSAGE_BYTES, METHODS, Method
 
-__all__ = ["MAX_MESSAGE_BYTES", "METHODS", "Method", "decode", "encode"]
+__all__ = ["MAX_MESSAGE_BYTES", "METHODS", "Method", "decode", "encode", "listed"]

@@ -19,6 +19,7 @@ from broadsheet.model.errors import InvalidArgument
 from broadsheet.wire import values
 
 M = TypeVar("M", bound=Message)
+T = TypeVar("T")
 
 _MISTAKES = (TypeError, ValueError, OverflowError)
 _PACK = {"Timestamp": values.pack_time, "Struct": values.pack_json}
@@ -55,6 +56,15 @@ def decode(message: Message) -> Any:
         raise misfit.explained() from None
 
 
+def listed(field: str, items: Iterable[T]) -> list[T]:
+    """For a call that must go through its items before they are encoded. Refuses what `encode` would."""
+    try:
+        _iterable(items)
+    except TypeError as error:
+        raise InvalidArgument(f"{field}: {error}") from None
+    return list(items)
+
+
 @cache
 def _writer(descriptor: Descriptor) -> Callable[..., None]:
     """A function that fills an empty message of this type from a `source`."""
@@ -84,7 +94,7 @@ def _writing(field: FieldDescriptor) -> Iterator[str]:
     if field.is_repeated:
         yield "if value is not None:"
         yield f"    add = {target}.{'add' if field.message_type else 'append'}"
-        yield "    for position, item in enumerate(value if type(value) is list else listed(value)):"
+        yield "    for position, item in enumerate(value if type(value) is list else iterable(value)):"
         yield f"        convert_{field.name}(add(), item)" if field.message_type else f"        add({item})"
         yield "    position = None"
     elif field.message_type:
@@ -144,7 +154,13 @@ def _function(
 ) -> Callable[..., Any]:
     """Compiles the `steps` for each field. Their text comes from our own protos, never from a request."""
     names = {f"convert_{f.name}": converter(f.message_type) for f in descriptor.fields if f.message_type}
-    names |= {"record": record, "wrong": _wrong, "listed": _listed, "Misfit": _Misfit, "MISTAKES": _MISTAKES}
+    names |= {
+        "record": record,
+        "wrong": _wrong,
+        "iterable": _iterable,
+        "Misfit": _Misfit,
+        "MISTAKES": _MISTAKES,
+    }
     names |= {"pack_vector": values.pack_vector, "unpack_vector": values.unpack_vector}
     lines = [line for name, step in steps.items() for line in (f"field = {name!r}", *step)]
     source = _SOURCE.format(first=first, steps="\n        ".join(lines or ["pass"]), last=last)
@@ -156,7 +172,7 @@ def _wrong(value: object, wanted: str) -> None:
     raise TypeError(f"must be {wanted}, not {type(value).__name__}")
 
 
-def _listed(value: object) -> object:
+def _iterable(value: object) -> object:
     if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
         _wrong(value, "a list")
     return value

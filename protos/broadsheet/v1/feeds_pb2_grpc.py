@@ -40,6 +40,11 @@ class FeedServiceStub(object):
                 request_serializer=broadsheet_dot_v1_dot_feeds__pb2.GetFeedRequest.SerializeToString,
                 response_deserializer=broadsheet_dot_v1_dot_feeds__pb2.GetFeedResponse.FromString,
                 _registered_method=True)
+        self.BatchGetFeeds = channel.unary_unary(
+                '/broadsheet.v1.FeedService/BatchGetFeeds',
+                request_serializer=broadsheet_dot_v1_dot_feeds__pb2.BatchGetFeedsRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_feeds__pb2.BatchGetFeedsResponse.FromString,
+                _registered_method=True)
         self.RankArticles = channel.unary_unary(
                 '/broadsheet.v1.FeedService/RankArticles',
                 request_serializer=broadsheet_dot_v1_dot_feeds__pb2.RankArticlesRequest.SerializeToString,
@@ -78,6 +83,13 @@ class FeedServiceServicer(object):
 
     def GetFeed(self, request, context):
         """Gives a reader's edition, finished for them. An unknown reader gets the front page.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BatchGetFeeds(self, request, context):
+        """Gives many readers' feeds at once, as for a newsletter. If one request is refused, all are.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -132,6 +144,11 @@ def add_FeedServiceServicer_to_server(servicer, server):
                     servicer.GetFeed,
                     request_deserializer=broadsheet_dot_v1_dot_feeds__pb2.GetFeedRequest.FromString,
                     response_serializer=broadsheet_dot_v1_dot_feeds__pb2.GetFeedResponse.SerializeToString,
+            ),
+            'BatchGetFeeds': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchGetFeeds,
+                    request_deserializer=broadsheet_dot_v1_dot_feeds__pb2.BatchGetFeedsRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_feeds__pb2.BatchGetFeedsResponse.SerializeToString,
             ),
             'RankArticles': grpc.unary_unary_rpc_method_handler(
                     servicer.RankArticles,
@@ -192,6 +209,33 @@ class FeedService(object):
             '/broadsheet.v1.FeedService/GetFeed',
             broadsheet_dot_v1_dot_feeds__pb2.GetFeedRequest.SerializeToString,
             broadsheet_dot_v1_dot_feeds__pb2.GetFeedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BatchGetFeeds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.FeedService/BatchGetFeeds',
+            broadsheet_dot_v1_dot_feeds__pb2.BatchGetFeedsRequest.SerializeToString,
+            broadsheet_dot_v1_dot_feeds__pb2.BatchGetFeedsResponse.FromString,
             options,
             channel_credentials,
             insecure,

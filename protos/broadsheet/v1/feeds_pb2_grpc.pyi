@@ -35,6 +35,8 @@ class FeedServiceStub:
     def __new__(cls, channel: _aio.Channel) -> FeedServiceAsyncStub: ...
     GetFeed: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.GetFeedRequest, _feeds_pb2.GetFeedResponse]
     """Gives a reader's edition, finished for them. An unknown reader gets the front page."""
+    BatchGetFeeds: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.BatchGetFeedsRequest, _feeds_pb2.BatchGetFeedsResponse]
+    """Gives many readers' feeds at once, as for a newsletter. If one request is refused, all are."""
     RankArticles: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.RankArticlesRequest, _feeds_pb2.RankArticlesResponse]
     """Orders the caller's own candidates for a reader."""
     GetPlacement: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.GetPlacementRequest, _feeds_pb2.GetPlacementResponse]
@@ -55,6 +57,8 @@ class FeedServiceAsyncStub(FeedServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetFeed: _aio.UnaryUnaryMultiCallable[_feeds_pb2.GetFeedRequest, _feeds_pb2.GetFeedResponse]  # type: ignore[assignment]
     """Gives a reader's edition, finished for them. An unknown reader gets the front page."""
+    BatchGetFeeds: _aio.UnaryUnaryMultiCallable[_feeds_pb2.BatchGetFeedsRequest, _feeds_pb2.BatchGetFeedsResponse]  # type: ignore[assignment]
+    """Gives many readers' feeds at once, as for a newsletter. If one request is refused, all are."""
     RankArticles: _aio.UnaryUnaryMultiCallable[_feeds_pb2.RankArticlesRequest, _feeds_pb2.RankArticlesResponse]  # type: ignore[assignment]
     """Orders the caller's own candidates for a reader."""
     GetPlacement: _aio.UnaryUnaryMultiCallable[_feeds_pb2.GetPlacementRequest, _feeds_pb2.GetPlacementResponse]  # type: ignore[assignment]
@@ -78,6 +82,14 @@ class FeedServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_feeds_pb2.GetFeedResponse, _abc.Awaitable[_feeds_pb2.GetFeedResponse]]:
         """Gives a reader's edition, finished for them. An unknown reader gets the front page."""
+
+    @_abc_1.abstractmethod
+    def BatchGetFeeds(
+        self,
+        request: _feeds_pb2.BatchGetFeedsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_feeds_pb2.BatchGetFeedsResponse, _abc.Awaitable[_feeds_pb2.BatchGetFeedsResponse]]:
+        """Gives many readers' feeds at once, as for a newsletter. If one request is refused, all are."""
 
     @_abc_1.abstractmethod
     def RankArticles(

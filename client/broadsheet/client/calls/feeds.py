@@ -12,6 +12,7 @@ from broadsheet.model import (
     Item,
     Placement,
 )
+from broadsheet.wire import listed
 
 
 class FeedCalls(Calls):
@@ -39,6 +40,19 @@ class FeedCalls(Calls):
             page_token=page_token,
         )
         return cast(Feed, reply["feed"])
+
+    def feeds(
+        self,
+        readers: Iterable[str],
+        limit: int = 10,
+        *,
+        exclude: Iterable[str] = (),
+        filter: Filter | None = None,
+    ) -> list[Feed]:
+        """The feeds of up to 1,000 readers in one call, in their order. Each costs far less than `feed`."""
+        shared = {"limit": limit, "exclude": listed("exclude", exclude), "filter": filter}
+        requests = [shared | {"reader": reader} for reader in listed("readers", readers)]
+        return list(self._call("BatchGetFeeds", self._write, requests=requests)["feeds"])
 
     def rank(self, reader: str, articles: Iterable[str]) -> list[Item]:
         """Your own candidates, best first for a reader, without any that may not be served."""

@@ -7,6 +7,7 @@ from typing import cast
 from broadsheet.client.calls.base import Calls
 from broadsheet.model import Event, Reader
 from broadsheet.model.records import new_event_id
+from broadsheet.wire import listed
 
 
 class ReaderCalls(Calls):
@@ -48,8 +49,9 @@ class ReaderCalls(Calls):
         return count
 
 
-def _with_ids(events: Iterable[Event]) -> Iterable[Event]:
+def _with_ids(events: Iterable[Event]) -> list[Event]:
     """The server would give an event with no id a new one at each try, and count it twice."""
-    if not isinstance(events, Iterable):
-        return events  # for the codec to refuse
-    return [replace(e, id=new_event_id()) if isinstance(e, Event) and not e.id else e for e in events]
+    return [
+        replace(event, id=new_event_id()) if isinstance(event, Event) and not event.id else event
+        for event in listed("events", events)
+    ]

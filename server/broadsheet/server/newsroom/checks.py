@@ -15,6 +15,7 @@ from broadsheet.server.newsroom import limits
 from broadsheet.storage.columns import Floats
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 def quoted(text: str) -> str:
@@ -146,12 +147,14 @@ def event(value: Event) -> None:
     text("feed", value.feed, limits.NAME)
 
 
-def each(field: str, records: Sequence[T], check: Callable[[T], object]) -> None:
+def each(field: str, records: Sequence[T], check: Callable[[T], U]) -> list[U]:
     """Checks a batch. A message names the record by its place, and an article or reader by its id too."""
     count(field, records)
+    results: list[U] = []
     for position, record in enumerate(records):
         try:
-            check(record)
+            results.append(check(record))
         except InvalidArgument as error:
             named = f" (id {quoted(record.id)})" if isinstance(record, Article | Reader) and record.id else ""
             raise InvalidArgument(f"{field}[{position}].{error}{named}") from None
+    return results

@@ -1,6 +1,7 @@
 """The editions and the clusters that are being served."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from operator import is_
 
 import numpy as np
 
@@ -12,16 +13,42 @@ from broadsheet.server.newsroom.facets import Mask
 from broadsheet.server.newsroom.feeds import items
 from broadsheet.server.newsroom.mirror import Mirror, View
 from broadsheet.server.ranking import Page
-from broadsheet.storage import readers
+from broadsheet.storage import Transaction, readers
 
 FRONT_PAGE = "Front page"
 _NEWEST = 300
+_ENCODED_BYTES = 32 << 20
 _READERS_AT_A_TIME = 5000
 
 
 class Editions:
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
+        self._encoded: dict[object, tuple[tuple[object, ...], bytes]] = {}
+        self._size = 0
+        mirror.listeners.append(self._follow)
+
+    def encoded(self, cluster: int | None, limit: int | None, encode: Callable[[Edition], bytes]) -> bytes:
+        """`encode(get(cluster, limit))`, worked out again only when that edition may have changed."""
+        view, now, key = self._mirror.view, self._mirror.clock().timestamp(), (cluster, limit, encode)
+        sources = (view.steering, view.labels, *view.steering.plan(cluster, now))
+        if (held := self._encoded.get(key)) and all(map(is_, held[0], sources)):
+            return held[1]
+        data = encode(edition(view, None if cluster is None else position_of(view, cluster), limit, now))
+        if self._size > _ENCODED_BYTES:
+            self._encoded, self._size = {}, 0
+        self._encoded[key] = (sources, data)
+        self._size += len(data) + 500
+        return data
+
+    def _follow(self, _: Transaction, old: View, new: View) -> None:
+        if new.steering is not old.steering:  # they would keep its arrays alive
+            self._encoded, self._size = {}, 0
+
+    def ids(self, after: int = 0) -> list[int]:
+        """The ids of the clusters being served that are higher, in order."""
+        clusters = self._mirror.view.clusters
+        return [id for id in clusters.ids.tolist() if id > after] if clusters else []
 
     def get(self, cluster: int | None = None, limit: int | None = None) -> Edition:
         """With no cluster, the front page. Until the worker has made one, that is the newest articles."""
@@ -63,13 +90,13 @@ class Editions:
             after = found.ids[-1]
 
     def _edition(self, view: View, position: int | None, limit: int | None) -> Edition:
-        if limit is not None:
-            checks.between("limit", limit, 1, limits.HITS)
         return edition(view, position, limit, self._mirror.clock().timestamp())
 
 
 def edition(view: View, position: int | None, limit: int | None, now: float) -> Edition:
     """The edition of the cluster at a position, or the front page, arranged under the view's rules."""
+    if limit is not None:
+        checks.between("limit", limit, 1, limits.HITS)
     if view.clusters and position is not None:
         id, size = int(view.clusters.ids[position]), int(view.clusters.sizes[position])
         label = view.labels[position]["label"]

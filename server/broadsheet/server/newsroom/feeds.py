@@ -1,6 +1,7 @@
 """A reader's feed, their place among the clusters, and the order of a caller's own candidates."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,9 +69,31 @@ def arranged(
     return desk.arrange(ranked, limit, shelf, view.eligibility.stories, plan, steering.variety, barred, shown)
 
 
+class Asked(NamedTuple):
+    """One request for a feed."""
+
+    reader: str
+    limit: int = 10
+    exclude: Sequence[str] = ()
+    filter: Filter | None = None
+    page_token: str = ""
+
+    def checked(self) -> list[str]:
+        """The articles that earlier pages gave."""
+        checks.identifier("reader", self.reader)
+        checks.between("limit", self.limit, 1, limits.HITS)
+        checks.count("exclude", self.exclude)
+        before = shown_before(self.reader, self.page_token) if self.page_token else []
+        if len(before) + self.limit > limits.HITS:
+            raise InvalidArgument(f"limit: a feed's pages may hold {limits.HITS:,} articles in all")
+        return before
+
+
 class Feeds:
     def __init__(self, mirror: Mirror, profiles: Profiles) -> None:
         self._mirror, self._profiles = mirror, profiles
+        #: How many feeds each source has given.
+        self.served = dict.fromkeys(ranking.SOURCES, 0)
 
     def feed(
         self,
@@ -80,14 +103,26 @@ class Feeds:
         filter: Filter | None = None,
         page_token: str = "",
     ) -> Feed:
-        checks.identifier("reader", reader)
-        checks.between("limit", limit, 1, limits.HITS)
-        checks.count("exclude", exclude)
-        before = shown_before(reader, page_token) if page_token else []
-        if len(before) + limit > limits.HITS:
-            raise InvalidArgument(f"limit: a feed's pages may hold {limits.HITS:,} articles in all")
+        asked = Asked(reader, limit, exclude, filter, page_token)
+        before, view, now = asked.checked(), self._mirror.view, self._mirror.clock().timestamp()
+        return self._feed(view, now, self._profiles.get(view, reader), asked, before)
+
+    def feeds(self, batch: Sequence[Asked]) -> list[Feed]:
+        checks.count("requests", batch, limits.FEEDS)
+        earlier = checks.each("requests", batch, Asked.checked)
+        checks.between(
+            "requests' limits, summed", sum(asked.limit for asked in batch), 0, limits.HITS_IN_BATCH
+        )
         view, now = self._mirror.view, self._mirror.clock().timestamp()
-        profile, variant = self._profiles.get(view, reader), variant_for(view, reader)
+        profiles = self._profiles.many(view, [asked.reader for asked in batch])
+        return [
+            self._feed(view, now, profiles[asked.reader], asked, before)
+            for asked, before in zip(batch, earlier, strict=True)
+        ]
+
+    def _feed(self, view: View, now: float, profile: Profile, asked: Asked, before: list[str]) -> Feed:
+        reader, limit, exclude, filter, _ = asked
+        variant = variant_for(view, reader)
         shown = [-1 if (slot := view.catalogue.slot(id, view.shelf)) is None else slot for id in before]
         # One more than was asked for shows whether another page follows.
         slots, scores, reasons, page = arranged(
@@ -95,6 +130,7 @@ class Feeds:
         )
         listed = items(view, slots[:limit], scores, reasons)
         token = bookmark(reader, before + [item.article.id for item in listed]) if len(slots) > limit else ""
+        self.served[page.source] += 1
         return Feed(listed, page.source, cluster_of(view, profile), len(slots) < limit, variant.name, token)
 
     def rank(self, reader: str, articles: Sequence[str]) -> list[Item]:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -65,13 +66,15 @@ class Mirror:
         self.database, self.clock = database, clock
         self.listeners: list[Listener] = []
         self._lock = threading.Lock()
+        #: The latest moment, on the monotonic clock, at which the view is known to have had every write.
+        self.current_at = time.monotonic()
         with database.read() as transaction:
             self.view = self._read(transaction, site.get(transaction), None)
 
     def catch_up(self) -> View:
         """A view with every write that was committed before this call."""
         with self._lock, self.database.read() as transaction:
-            old, state = self.view, site.get(transaction)
+            began, old, state = time.monotonic(), self.view, site.get(transaction)
             if state.version != old.site.version:
                 new = self._read(transaction, state, old)
                 for listener in self.listeners:
@@ -79,6 +82,7 @@ class Mirror:
                 self.view = new
                 if new.index is not old.index:
                     old.index.close()
+            self.current_at = began
             return self.view
 
     def _read(self, transaction: Transaction, state: Site, old: View | None) -> View:

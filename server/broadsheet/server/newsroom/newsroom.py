@@ -29,13 +29,13 @@ class Newsroom:
     def __init__(self, database: Database, clock: Clock = now) -> None:
         self.database = database
         self.mirror = Mirror(database, clock)
-        self._intake, self._profiles = Intake(database, clock), Profiles(self.mirror)
+        self._intake, self.profiles = Intake(database, clock), Profiles(self.mirror)
         self.archive = Archive(self.mirror)
         self.search = Search(self.mirror)
-        self.feeds = Feeds(self.mirror, self._profiles)
+        self.feeds = Feeds(self.mirror, self.profiles)
         self.editions = Editions(self.mirror)
         self.rules = Rules(self.mirror)
-        self.explaining = Explaining(self.mirror, self._profiles)
+        self.explaining = Explaining(self.mirror, self.profiles)
         self.auditor = Auditor(self.mirror)
         self._threads: list[Repeating] = []
 
@@ -73,7 +73,7 @@ class Newsroom:
 
     def record(self, events: Sequence[Event]) -> int:
         count = self._intake.record(events)
-        self._profiles.forget({event.reader for event in events})  # far cheaper than catching up
+        self.profiles.forget({event.reader for event in events})  # far cheaper than catching up
         return count
 
     def configure(self, change: Settings) -> Settings:
@@ -83,7 +83,7 @@ class Newsroom:
 
     def close(self) -> None:
         for thread in self._threads:
-            thread.stop()
+            thread.stop(wait=5)  # it may be waiting for a database that hangs
         self.search.close()
         self.mirror.close()
 

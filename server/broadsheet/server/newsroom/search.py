@@ -86,7 +86,9 @@ class Search:
         if positions:
             live = view.index.live if of_readers is None else of_readers
             wanted = k + offset + any(slot is not None for slot in own)
-            answers = live.search(rows, wanted, among=among, alpha=alpha)
+            # LSH is tuned on stored vectors, and its recall does not hold for a few typed words.
+            typed = any(query.text is not None for query in queries)
+            answers = live.search(rows, wanted, among=among, alpha=alpha, exact=typed)
             for at, (distances, slots) in zip(positions, answers, strict=True):
                 hits = [
                     hit for hit in zip(slots.tolist(), distances.tolist(), strict=True) if hit[0] != own[at]

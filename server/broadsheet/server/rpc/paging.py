@@ -21,7 +21,7 @@ PAGE_BYTES = 3 << 20
 
 def page(
     field: str,
-    kind: type[Message] | None,
+    kind: type[Message] | Callable[[T], int] | None,
     size: int,
     token: str,
     start: K,
@@ -30,13 +30,14 @@ def page(
 ) -> dict[str, Any]:
     """A reply whose `field` holds the next records that `listing` gives after a key (at first, `start`).
 
+    `kind` is the records' message, or else gives a record's size; None if they are all small.
     A token names the last key given, so a write between two pages neither repeats nor skips the others.
     """
     checks.between("page_size", size, 0, 2**31)
     records: list[T] = []
     room = PAGE_BYTES
     for record in listing(_key(field, token, start) if token else start):
-        room -= encode(kind, record).ByteSize() if kind else 0
+        room -= encode(kind, record).ByteSize() if isinstance(kind, type) else kind(record) if kind else 0
         if len(records) == min(size or USUAL, MOST) or (records and room < 0):
             last = json.dumps([field, key(records[-1])]).encode()
             return {field: records, "next_page_token": base64.urlsafe_b64encode(last).decode()}

@@ -1,13 +1,17 @@
 """The RPCs of FeedService."""
 
-from collections.abc import Sequence
-from operator import attrgetter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from operator import itemgetter
 from typing import Any
 
-from broadsheet.model import Filter
+from broadsheet.model import Edition, Filter
+from broadsheet.model.errors import NotFound
+from broadsheet.server.newsroom.feeds import Asked
 from broadsheet.server.rpc.handlers.base import USUAL_LENGTH, Reply, Service, given_or, id_of
 from broadsheet.server.rpc.paging import page
 from broadsheet.v1 import feeds_pb2
+from broadsheet.wire import encode
 
 
 class FeedService(Service):
@@ -17,20 +21,31 @@ class FeedService(Service):
         limit = given_or(limit, USUAL_LENGTH)
         return {"feed": self._room.feeds.feed(reader, limit, exclude, filter, page_token)}
 
+    def batch_get_feeds(self, requests: Sequence[dict[str, Any]]) -> Reply:
+        batch = [Asked(**each | {"limit": given_or(each["limit"], USUAL_LENGTH)}) for each in requests]
+        return {"feeds": self._room.feeds.feeds(batch)}
+
     def rank_articles(self, reader: str, articles: Sequence[str]) -> Reply:
         return {"items": self._room.feeds.rank(reader, articles)}
 
     def get_placement(self, reader: str) -> Reply:
         return {"placement": self._room.feeds.placement(reader)}
 
-    def get_edition(self, cluster: int | None, limit: int | None) -> Reply:
-        return {"edition": self._room.editions.get(cluster, limit)}
+    def get_edition(self, cluster: int | None, limit: int | None) -> bytes:
+        return self._room.editions.encoded(cluster, limit, _as_reply)
 
-    def list_editions(self, page_size: int, page_token: str, limit: int | None) -> Reply:
-        def listing(after: int) -> Any:
-            return self._room.editions.after(after, limit)
+    def list_editions(self, page_size: int, page_token: str, limit: int | None) -> bytes:
+        def listing(after: int) -> Iterator[tuple[int, bytes]]:
+            for cluster in self._room.editions.ids(after):
+                with suppress(NotFound):  # a run has just ended
+                    yield cluster, self.get_edition(cluster, limit)
 
-        return page("editions", feeds_pb2.Edition, page_size, page_token, 0, listing, attrgetter("cluster"))
+        reply = page(
+            "editions", lambda found: len(found[1]), page_size, page_token, 0, listing, itemgetter(0)
+        )
+        # Both replies hold editions as their field 1, and protobuf joins messages that follow one another.
+        editions = [data for _, data in reply.pop("editions")]
+        return b"".join([*editions, encode(feeds_pb2.ListEditionsResponse, reply).SerializeToString()])
 
     def list_clusters(self, page_size: int, page_token: str) -> Reply:
         return page(
@@ -42,3 +57,7 @@ class FeedService(Service):
             return self._room.editions.readers(cluster, after)
 
         return page("readers", None, page_size, page_token, "", listing, str)
+
+
+def _as_reply(edition: Edition) -> bytes:
+    return encode(feeds_pb2.GetEditionResponse, {"edition": edition}).SerializeToString()

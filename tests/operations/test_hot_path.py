@@ -1,0 +1,77 @@
+"""What is kept for speed must never show."""
+
+from datetime import timedelta
+
+import pytest
+
+from broadsheet.client import Article, Event, Filter, InvalidArgument, NotFound, Reader, Rule
+from broadsheet.server.newsroom import profiles
+from broadsheet.server.newsroom.newsroom import Newsroom
+from tests.operations.sites import READERS, fill
+from tests.running import ids, served
+
+
+def test_a_batch_gives_what_single_calls_do(database, clock):
+    with served(database, clock) as news:
+        fill(news)
+        news.put_readers([Reader("keen", interests=["s2"]), Reader("given", vector=[0, 1, 0])])
+        news.record([Event("early", "unwritten"), Event("early", "a4"), Event("r3", "a9", "hide")])
+        news.cluster(3)
+        readers = [*READERS, "stranger", "keen", "given", "early", "r0"]
+        options = {"exclude": ["a5", "a6"], "filter": Filter(sections=["s0", "s2"])}
+        singly = [[news.feed(reader, 7, **given) for reader in readers] for given in ({}, options)]
+    with served(database, clock) as news:  # with nobody in memory
+        assert [news.feeds(readers, 7, **given) for given in ({}, options)] == singly
+        assert news.feeds([]) == []
+        with pytest.raises(InvalidArgument, match=r"requests\[1\].reader"):
+            news.feeds(["r0", ""])
+        with pytest.raises(InvalidArgument, match="200,000"):
+            news.feeds(["r0"] * 21, 10_000)
+
+
+def test_an_encoded_edition_follows_every_change(site, clock):
+    fill(site)
+    site.cluster(3)
+    cluster = site.clusters()[0].id
+    first, second, third, *rest = ids(site.edition(cluster))
+    assert ids(site.edition(cluster, limit=2)) == [first, second]
+
+    site.put_articles([Article(first, "Corrected", vector=[1, 0, 0], expires=clock() + timedelta(hours=1))])
+    assert "Corrected" in [item.article.title for item in site.edition(cluster).items]
+    clock.advance(hours=2)
+    assert first not in ids(site.edition(cluster))
+    site.delete_articles([second])
+    assert second not in ids(site.edition(cluster))
+    site.put_rule(Rule("pin", article=rest[-1], end=clock() + timedelta(hours=1)))
+    assert ids(site.edition(cluster))[0] == rest[-1]
+    clock.advance(hours=2)
+    assert ids(site.edition(cluster))[0] != rest[-1]
+    site.cluster(3)
+    assert site.edition(cluster).made == clock()
+    assert site.edition(cluster) == site.editions()[0]
+    with pytest.raises(NotFound):
+        site.edition(999)
+
+
+def test_reader_state_stays_within_its_bound(sqlite, site, monkeypatch):
+    fill(site)
+    monkeypatch.setattr(profiles, "CAPACITY", 10 * (profiles._OVERHEAD + 5))
+    with Newsroom(sqlite) as room:
+        for reader in READERS:
+            assert room.profiles.many(room.mirror.view, [reader, "r0"])[reader].clicks == 5
+        assert len(room.profiles) == 10
+        assert room.profiles.lookups == {"database": len(READERS), "memory": len(READERS) - 1}
+
+
+def test_an_event_during_a_load_is_not_lost_to_the_cache(sqlite, site, monkeypatch):
+    fill(site)
+    usual = profiles._histories
+    with Newsroom(sqlite) as room:
+
+        def overtaken(*given):
+            found = usual(*given)
+            room.record([Event("r0", "a59", id="meanwhile")])
+            return found
+
+        monkeypatch.setattr(profiles, "_histories", overtaken)
+        assert [room.profiles.get(room.mirror.view, "r0").clicks for _ in range(2)] == [5, 6]
