@@ -42,7 +42,9 @@ def serve_command(db, *flags):
     command = [*COMMAND, "serve", "--port", "0", "--db", str(db), *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            with Client(process.stdout.readline().split()[-1], timeout=PATIENCE) as client:
+            address = process.stdout.readline().split()[-1]
+            with Client(address, timeout=PATIENCE) as client:
+                client.address = address
                 yield process, client
         finally:
             process.terminate()

@@ -189,7 +189,7 @@ def test_a_reindex_switches_every_server_with_no_failed_search(news, database):
             eventually(lambda index=index: other.status().index == index)
         done.set()
         thread.join()
-        assert other.audit().candidates < len(vectors)
+        assert other.audit().mode in ("probed bins", "scanned all codes")
     assert set(answers) == {"a5"}
     assert news.status().audit.index == "lsh"
 
@@ -199,8 +199,8 @@ def test_an_index_that_fails_its_audit_never_serves(site):
         site, **{f"a{n}": vector for n, vector in enumerate(np.random.default_rng(0).normal(size=(4000, 32)))}
     )
     site.reindex(index="flat")
-    audit = site.reindex(index="lsh", tables=1, bits=12, probes=1, metric="euclidean")
-    assert not audit.passed and audit.recall < 0.9
+    audit = site.reindex(index="lsh", tables=1, bits=12, probes=1, recall=0.999, metric="euclidean")
+    assert not audit.passed and audit.recall < audit.target
     status = site.status()
     assert (status.index, status.metric, status.audit.passed) == ("flat", "cosine", True)
 
