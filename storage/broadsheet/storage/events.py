@@ -1,5 +1,6 @@
 """Events: stored once each, and read back as columns."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -9,8 +10,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Row, bindparam, case, func, literal, or_, select
 
 from broadsheet.model import Event
-from broadsheet.storage import site
-from broadsheet.storage.columns import microseconds
+from broadsheet.storage.columns import EPOCH, MICROSECOND, microseconds
 from broadsheet.storage.schema import debuts, events, readers
 from broadsheet.storage.transaction import Transaction, Write, chunks
 
@@ -25,25 +25,35 @@ class Columns(NamedTuple):
     times: NDArray[np.float64]
 
 
+_FIELDS = ("id", "version", "reader", "article", "kind", "time", "counted", "feed")
+_INSERT = f"INSERT INTO events ({', '.join(_FIELDS)}) {{}} ON CONFLICT DO NOTHING"
+_SQLITE_ROWS = _INSERT.format(f"VALUES ({', '.join('?' * len(_FIELDS))})")
+_POSTGRES_COLUMNS = _INSERT.format(
+    "SELECT * FROM unnest(%b::text[], %b::bigint[], %b::text[], %b::text[], %b::text[], "
+    "%b::bigint[], %b::bigint[], %b::text[])"
+)
+
+
 def record(write: Write, batch: Sequence[Event], now: datetime) -> int:
     """Stores the events whose ids are new, and counts them. An event with no time is stored undated."""
-    rows = [
-        {
-            "id": event.id,
-            "version": write.version,
-            "reader": event.reader,
-            "article": event.article,
-            "kind": event.kind,
-            "time": event.time,
-            "counted": event.time and min(event.time, now),
-            "feed": event.feed,
-        }
-        for event in batch
-    ]
-    write.connection.execute(write.insert(events).on_conflict_do_nothing(), rows)
-    _note_readers(write)
-    _note_debuts(write)
-    return site.count(write, "events", after=write.version - 1)
+    if not batch:
+        return 0
+    version, received = write.version, (now - EPOCH) // MICROSECOND
+    rows = []
+    for event in batch:
+        time = None if event.time is None else (event.time - EPOCH) // MICROSECOND
+        counted = None if time is None else min(time, received)
+        rows.append((event.id, version, event.reader, event.article, event.kind, time, counted, event.feed))
+    # Straight to the driver, each in its fastest way: SQLAlchemy's work on a row costs as much as storing it.
+    if write.connection.dialect.name == "sqlite":
+        result = write.connection.exec_driver_sql(_SQLITE_ROWS, rows)
+    else:
+        columns = tuple(map(list, zip(*rows, strict=True)))
+        result = write.connection.exec_driver_sql(_POSTGRES_COLUMNS, [columns], {"preserve_rowcount": True})
+    if added := result.rowcount:
+        _note_readers(write)
+        _note_debuts(write)
+    return added
 
 
 def _note_readers(write: Write) -> None:
@@ -75,6 +85,8 @@ _COLUMNS = select(
 )
 _OF_READERS = _COLUMNS.where(events.c.reader.in_(bindparam("ids", expanding=True)))
 _ROWS_AT_A_TIME = 50_000
+#: Bounds the work where all of a site's readers are that busy.
+_FLOODS = 3
 
 
 def _columns(rows: Sequence[Row[*tuple[Any, ...]]]) -> Columns:
@@ -90,13 +102,27 @@ def of_readers(transaction: Transaction, ids: Sequence[str], *, impressions: boo
 
 
 def latest(transaction: Transaction, count: int, *, impressions: bool) -> Iterator[Columns]:
-    """The latest timed events, newest first: `count` impressions, or `count` of the other kinds."""
+    """The latest timed events, newest first: `count` impressions, or `count` of the other kinds.
+
+    A reader who fills a twentieth of them is not counted, so that a flood cannot crowd the others out.
+    """
     wanted = events.c.kind == "impression" if impressions else events.c.kind != "impression"
-    query = (
-        _COLUMNS.where(events.c.counted.is_not(None), wanted).order_by(events.c.counted.desc()).limit(count)
-    )
-    result = transaction.connection.execute(query.execution_options(yield_per=_ROWS_AT_A_TIME))
-    return map(_columns, result.partitions())
+    query = _COLUMNS.where(events.c.counted.is_not(None), wanted).order_by(events.c.counted.desc())
+    flood = count // 20
+    for _ in range(_FLOODS):
+        tally: Counter[str] = Counter()
+        result = transaction.connection.execute(
+            query.limit(count).execution_options(yield_per=_ROWS_AT_A_TIME)
+        )
+        for rows in result.partitions():
+            yield (batch := _columns(rows))
+            tally.update(batch.readers)
+        if tally.total() < count:
+            return
+        flooding = {reader: sent for reader, sent in tally.most_common(20) if sent > flood > 0}
+        if not (count := sum(flooding.values())):
+            return
+        query = query.where(microseconds(events.c.counted) < rows[-1][-1], events.c.reader.not_in(flooding))
 
 
 def everything(transaction: Transaction) -> Iterator[Columns]:

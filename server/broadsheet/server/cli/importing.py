@@ -1,5 +1,6 @@
 """`broadsheet import`."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -32,6 +33,12 @@ _HELP = {
     "feed, clicked.",
 }
 _SHOWN_PROBLEMS, _SHOWN_CHARACTERS = 10, 200
+
+
+@app.callback()
+def _tune() -> None:
+    # An import makes millions of short-lived objects and no cycles. Looking for them is a waste.
+    gc.set_threshold(200_000)
 
 
 def _add_command(what: str) -> None:

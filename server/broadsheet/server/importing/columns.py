@@ -18,11 +18,12 @@ _VECTOR = "vector embedding embeddings"
 NAMES = {
     "articles": {
         "id": f"id {_ARTICLE} article guid uuid nid",
-        "title": "title headline heading post_title article_title news_title",
+        "title": "title headline heading post_title article_title news_title tiêu_đề",
         "body": "body content_text content text content_html body_html body_text html full_text post_content "
-        "article_body article_text story",
-        "teaser": "teaser description abstract summary excerpt post_excerpt standfirst lead lede sapo",
-        "section": "section category section_name category_name section_id category_id topic channel desk",
+        "article_body article_text story nội_dung",
+        "teaser": "teaser description abstract summary excerpt post_excerpt standfirst lead lede sapo mô_tả",
+        "section": "section category section_name category_name section_id category_id topic channel desk "
+        "chuyên_mục",
         "tags": "tags tag keywords categories topics labels subcategory",
         "url": "url link permalink canonical_url web_url article_url",
         "image": "image image_url thumbnail thumbnail_url featured_image picture photo",
@@ -53,8 +54,11 @@ NAMES = {
     },
 }
 #: A table needs one field of each group.
-_REQUIRED = {"articles": [("id", "title", "body", "teaser", "url")], "readers": [("id",)]}
-_REQUIRED["events"] = [("reader",), ("article",)]
+_REQUIRED: dict[str, list[tuple[str, ...]]] = {
+    "articles": [("id", "title", "body", "teaser", "url")],
+    "readers": [("id",)],
+    "events": [("reader",), ("article",)],
+}
 _TIME_SUFFIXES = ("", "ms", "ts", "utc", "s", "micros")
 _TIMES = ("published", "expires", "time")
 
@@ -125,8 +129,9 @@ class Matcher:
             found = (free[name] for name in names if name in free and free[name] not in fields.values())
             if field not in mapped and (at := next(found, None)) is not None:
                 fields[field] = at
-        if "teaser" in fields and "body" not in fields and "teaser" not in mapped:
-            fields["teaser" if key(header[fields["teaser"]]) == "teaser" else "body"] = fields.pop("teaser")
+        alone = "teaser" in fields and "body" not in fields and "teaser" not in mapped
+        if alone and key(header[fields["teaser"]]) != "teaser":  # a description is all the text there is
+            fields["body"] = fields.pop("teaser")
         return fields
 
     def _missing(self, fields: dict[str, int]) -> str | None:

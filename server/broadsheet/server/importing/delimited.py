@@ -1,9 +1,10 @@
 """CSV and TSV."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.importing.source import LONGEST_ROW, Source
@@ -23,8 +24,13 @@ def read(source: Source, fit: Fit, *, quotes: bool) -> Table:
     return Table(
         "tsv" if delimiter == "\t" else "csv",
         header,
-        lambda: rows(source, header, delimiter, quotes=quotes, start=start),
+        rows(source, header, delimiter, quotes=quotes, start=start),
     )
+
+
+def _reader(lines: Iterable[str], delimiter: str, quotes: bool, *, strict: bool) -> Any:
+    mark = '"' if quotes else None
+    return csv.reader(lines, delimiter=delimiter, quotechar=mark, skipinitialspace=True, strict=strict)
 
 
 def _candidates(source: Source, quotes: bool) -> Iterator[tuple[Sequence[str], tuple[int, str]]]:
@@ -34,8 +40,7 @@ def _candidates(source: Source, quotes: bool) -> Iterator[tuple[Sequence[str], t
             raise source.error("is not text; if it is UTF-16, say so with --encoding utf-16-le")
         for delimiter in DELIMITERS if line.strip() else ():
             with suppress(csv.Error):
-                quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-                cells = next(csv.reader([line], delimiter=delimiter, quoting=quoting, skipinitialspace=True))
+                cells = next(_reader([line], delimiter, quotes, strict=False))
                 yield [cell.strip() for cell in cells], (number, delimiter)
 
 
@@ -43,13 +48,7 @@ def rows(
     source: Source, header: Sequence[str], delimiter: str, *, quotes: bool, start: int = 0
 ) -> Iterator[Row]:
     """The rows after line `start`, each with the line on which it begins."""
-    reader = csv.reader(
-        islice(source.lines(), start, None),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=True,
-    )
+    reader = _reader(islice(source.lines(), start, None), delimiter, quotes, strict=True)
     names, width = list(header), len(header)
     needed = max((at + 1 for at, name in enumerate(header) if name), default=0)
     while True:

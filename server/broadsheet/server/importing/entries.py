@@ -1,7 +1,7 @@
 """The entries of RSS, Atom and JSON Feed, as a table of articles."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from broadsheet.model.errors import InvalidArgument
@@ -10,6 +10,7 @@ from broadsheet.server.importing.table import Place, Row, Table
 
 #: An entry with no title takes this many characters of its text.
 HEADLINE = 80
+_OPENING = 10_000
 
 
 class Entry(NamedTuple):
@@ -28,12 +29,18 @@ class Entry(NamedTuple):
     source: Any
 
 
-def table(format: str, entries: Callable[[], Iterator[tuple[Place, Entry | InvalidArgument]]]) -> Table:
+def table(format: str, entries: Iterable[tuple[Place, Entry | InvalidArgument]]) -> Table:
     def rows() -> Iterator[Row]:
-        for place, entry in entries():
-            yield place, _completed(entry) if isinstance(entry, Entry) else entry
+        seen: dict[str, str] = {}  # the time that each id first came with
+        for place, entry in entries:
+            if isinstance(entry, Entry):
+                entry = _completed(entry)
+                # Some publishers give two stories one id. Both are kept if their times tell them apart.
+                if seen.setdefault(str(entry.id), when := str(entry.published)) != when:
+                    entry = entry._replace(id=f"{entry.id} {when}")
+            yield place, entry
 
-    return Table(format, Entry._fields, rows)
+    return Table(format, Entry._fields, rows())
 
 
 def _completed(entry: Entry) -> Entry:
@@ -47,7 +54,7 @@ def _completed(entry: Entry) -> Entry:
 
 
 def _headline(body: str) -> str:
-    opening = markup.stripped(body).strip().partition("\n")[0]
+    opening = markup.stripped("body", body[:_OPENING]).strip().partition("\n")[0]
     if len(opening) <= HEADLINE:
         return opening
     return (opening[:HEADLINE].rpartition(" ")[0] or opening[:HEADLINE]) + "…"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from hashlib import blake2b
 from typing import Any
 
@@ -13,6 +14,7 @@ from broadsheet.server.importing.columns import Layout, key
 from broadsheet.server.importing.options import Options
 from broadsheet.server.importing.times import Times
 from broadsheet.server.newsroom import checks
+from broadsheet.storage.columns import EPOCH, MICROSECOND
 
 _OTHER_NAMES = {
     "click": "pageview pageviews view viewed read open opened visit clicked clicks articleview screenview",
@@ -32,7 +34,7 @@ def identified(reader: str, article: str, kind: str, time: datetime | None, feed
     `rest` is whatever else sets it apart. The id starts with the time, as `new_event_id`'s does, so that a
     log in order is appended to the index. Changing this recipe would double what sites import again.
     """
-    micros = 0 if time is None else round(time.timestamp() * 1e6)
+    micros = 0 if time is None else (time - EPOCH) // MICROSECOND
     content = f"{reader}\0{article}\0{kind}\0{micros}\0{feed}\0{rest}"
     id = f"{max(micros // 1000, 0):011x}{blake2b(content.encode(), digest_size=10).hexdigest()}"
     return Event(reader, article, kind, time, id, feed=feed, undated=time is None)
@@ -45,7 +47,7 @@ class Events:
         checks.choice("--kind", options.kind, EVENT_KINDS)
         self._fields, self._others, self._notes = layout.fields, layout.others, notes
         self._times, self._usual_kind = Times(options, notes), options.kind
-        self._identifier = values.text if layout.exported else values.identifier
+        self._identifier = values.text if layout.exported else partial(values.identifier, notes)
 
     def events(self, position: int, cells: Sequence[Any]) -> list[Event]:
         """One event; or, for a row that was shown and clicked, an impression and a click."""

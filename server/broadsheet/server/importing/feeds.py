@@ -1,5 +1,6 @@
 """RSS and Atom."""
 
+import re
 from calendar import timegm
 from datetime import UTC, datetime
 from io import BytesIO
@@ -15,6 +16,11 @@ from broadsheet.server.importing.table import Table
 #: In bytes. feedparser holds the whole feed in memory.
 LARGEST = 32 * MB
 
+_CUT_SHORT = ("no element found", "unclosed token", "unclosed CDATA section", "partial character")
+_ROOT = re.compile(rb"<[a-zA-Z]")
+# Any entity but a short one, such as <!ENTITY nbsp "&#160;">, can make a small feed unpack to a huge one.
+_GROWING_ENTITY = re.compile(rb'<!ENTITY\s+(?!\w+\s+"(?:&#\w+;|[^&%<"]{0,40})"\s*>)\S')
+
 
 def read(source: Source) -> Table:
     if source.path.stat().st_size > LARGEST:
@@ -23,6 +29,8 @@ def read(source: Source) -> Table:
         data, headers = "".join(source.lines()).encode(), {"content-type": "application/xml; charset=utf-8"}
     else:
         data, headers = source.path.read_bytes(), {}
+    if _GROWING_ENTITY.search(_ROOT.split(data.replace(b"\0", b""), maxsplit=1)[0]):
+        raise source.error("declares XML entities that nest or name other files, which are not unpacked")
     # Given a stream, feedparser fetches nothing. Its sanitiser is slow, and the HTML is stripped anyway.
     parsed = feedparser.parse(
         BytesIO(data), response_headers=headers, sanitize_html=False, resolve_relative_uris=False
@@ -34,10 +42,7 @@ def read(source: Source) -> Table:
     if isinstance(fault, SAXParseException) and fault.getMessage() in _CUT_SHORT:
         raise source.error("ends before the feed does", fault.getLineNumber())
     rows = [(f"entry {number}", _entry(each, parsed.feed)) for number, each in enumerate(parsed.entries, 1)]
-    return entries.table(parsed.get("version") or "rss", lambda: iter(rows))
-
-
-_CUT_SHORT = ("no element found", "unclosed token", "unclosed CDATA section", "partial character")
+    return entries.table(parsed.get("version") or "rss", rows)
 
 
 def _entry(entry: Any, feed: Any) -> entries.Entry:

@@ -14,7 +14,7 @@ from broadsheet.server.importing.options import Options
 from broadsheet.server.importing.records import Records
 from broadsheet.server.importing.report import Report
 from broadsheet.server.importing.source import opened
-from broadsheet.server.importing.table import Row, Table
+from broadsheet.server.importing.table import Row
 from broadsheet.server.importing.vectors import VectorFile
 from broadsheet.server.newsroom import checks
 from broadsheet.server.progress import Progress, quiet
@@ -48,7 +48,7 @@ def import_file(
         except InvalidArgument as error:
             raise source.error(str(error)) from None
         if layout.exported and table.format in ("csv", "tsv", "xlsx"):
-            table = _unguarded(table)
+            table = replace(table, rows=_unguarded(table.rows))
         report.columns = _uses(layout, "ignored" if what == "events" else "metadata")
         make: Maker
         if what == "events":
@@ -57,11 +57,10 @@ def import_file(
             records = Records(layout, options, report.notes, vectors)
             make = records.article if what == "articles" else records.reader
         columns = {field: layout.header[at] for field, at in layout.fields.items()}
-        load = Load(database, source, table, make, columns, options, report)
-        load.check(progress)
-        if vectors:
-            vectors.check_count(load.rows)
-        if not options.dry_run:
+        with Load(database, source, options, report) as load:
+            count = load.check(table.rows, make, columns, progress)
+            if vectors:
+                vectors.check_count(count)
             load.store(progress)
     return report
 
@@ -71,11 +70,8 @@ def _uses(layout: Layout, other: str) -> dict[str, str]:
     return {name: uses.get(at, "dropped") for at, name in enumerate(layout.header) if name}
 
 
-def _unguarded(table: Table) -> Table:
-    def rows() -> Iterator[Row]:
-        for place, cells in table.rows():
-            if not isinstance(cells, InvalidArgument):
-                cells = [unguarded(cell) if isinstance(cell, str) else cell for cell in cells]
-            yield place, cells
-
-    return replace(table, rows=rows)
+def _unguarded(rows: Iterator[Row]) -> Iterator[Row]:
+    for place, cells in rows:
+        if not isinstance(cells, InvalidArgument):
+            cells = [unguarded(cell) if isinstance(cell, str) else cell for cell in cells]
+        yield place, cells

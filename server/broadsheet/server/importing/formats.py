@@ -12,7 +12,6 @@ from broadsheet.server.importing.table import Fit, Table
 from broadsheet.server.newsroom import checks
 
 FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "feed")
-_SUFFIXES = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 
 
 def read(source: Source, fit: Fit, options: Options) -> Table:
@@ -47,13 +46,16 @@ def _recognised(source: Source) -> str:
         return "xlsx"
     if magic == b"\xd0\xcf\x11\xe0":
         raise source.error("is an old or a locked Excel workbook; save it as xlsx or CSV")
-    if named := _SUFFIXES.get(PurePath(source.name.lower().removesuffix(".gz")).suffix):
-        return named
+    suffix = PurePath(source.name.lower().removesuffix(".gz")).suffix
+    if suffix in (".csv", ".tsv"):
+        return "csv"
     with source.text("replace") as file:
         opening = file.read(1 << 20).lstrip()
+    if suffix in (".jsonl", ".ndjson") and not opening.startswith("["):
+        return "jsonl"
     if opening.startswith("<"):
         return "feed"
-    if not opening.startswith(("{", "[")):
+    if not opening or (suffix != ".json" and not opening.startswith(("{", "["))):
         return "csv"
     first, *more = islice(filter(str.strip, opening.split("\n")), 2)
     with suppress(InvalidArgument):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,6 @@ from broadsheet.server.importing.loading import Load, Maker
 from broadsheet.server.importing.options import Options
 from broadsheet.server.importing.report import Report
 from broadsheet.server.importing.source import opened
-from broadsheet.server.importing.table import Table
 from broadsheet.server.newsroom.checks import quoted
 from broadsheet.server.progress import Progress, quiet
 from broadsheet.storage import Database
@@ -57,13 +55,13 @@ def import_mind(
         loads = []
         for what, name, uses, make in parts:
             source = stack.enter_context(opened(_find(Path(folder), name)))
-            table = Table("mind", list(uses), partial(delimited.rows, source, list(uses), "\t", quotes=False))
+            load = stack.enter_context(
+                Load(database, source, options, Report(source.name, what, "mind", dict(uses)))
+            )
             columns = {use: column for column, use in uses.items()} | {column: column for column in uses}
-            report = Report(source.name, what, table.format, dict(uses))
-            loads.append(Load(database, source, table, make, columns, options, report))
+            load.check(delimited.rows(source, list(uses), "\t", quotes=False), make, columns, progress)
+            loads.append(load)
         for load in loads:
-            load.check(progress)
-        for load in () if options.dry_run else loads:
             load.store(progress)
     return [load.report for load in loads]
 

@@ -1,6 +1,6 @@
 """JSON and JSON Lines. The header is every key that any record has, so a first pass collects those."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import ijson
@@ -9,7 +9,7 @@ from broadsheet.model.errors import InvalidArgument
 from broadsheet.model.records import MAX_NESTING
 from broadsheet.server.importing import entries, values
 from broadsheet.server.importing.source import LONGEST_ROW, Source
-from broadsheet.server.importing.table import Fit, Place, Row, Table, best_header
+from broadsheet.server.importing.table import Fit, Place, Table, best_header
 
 #: Room for metadata, and for what wraps it.
 DEEPEST = 2 * MAX_NESTING
@@ -37,7 +37,7 @@ def read_lines(source: Source) -> Table:
     if not header:
         for place, record in objects():
             raise source.error(str(_cells(record, ()) or "has no fields"), place)
-    return _table("jsonl", list(header), objects)
+    return _table("jsonl", list(header), objects())
 
 
 def read_document(source: Source, fit: Fit) -> Table:
@@ -58,17 +58,18 @@ def read_document(source: Source, fit: Fit) -> Table:
 
     if "jsonfeed.org" in str(outside.get("version")):
         return entries.table(
-            "json feed", lambda: ((place, _entry(item, outside)) for place, item in listed(("items",)))
+            "json feed", ((place, _entry(item, outside)) for place, item in listed(("items",)))
         )
     candidates: list[tuple[Sequence[str], Path | None]] = [(list(keys), path) for path, keys in lists.items()]
-    if outside and (not lists or fit(list(outside)) > max(map(fit, map(list, lists.values())))):
+    wraps_nothing = [] in outside.values() and not fit(list(outside))
+    if outside and not wraps_nothing and all(fit(list(outside)) > fit(keys) for keys, _ in candidates):
         candidates = [(list(outside), None)]
     if (found := best_header(candidates, fit)) is None:
         for _, place, _ in _elements(source, {}):
             raise source.error("is not a JSON object with fields", place)
-        return _table("json", [], lambda: iter(()))
+        return _table("json", [], iter(()))
     header, best = found
-    return _table("json", header, whole if best is None else lambda: listed(best))
+    return _table("json", header, whole() if best is None else listed(best))
 
 
 def _widen(source: Source, header: dict[str, None], record: dict[str, Any], place: Place) -> None:
@@ -77,10 +78,8 @@ def _widen(source: Source, header: dict[str, None], record: dict[str, Any], plac
         raise source.error(f"brings the number of different keys past the limit of {MOST_KEYS:,}", place)
 
 
-def _table(format: str, header: Sequence[str], objects: Callable[[], Objects]) -> Table:
-    def rows() -> Iterator[Row]:
-        return ((place, _cells(record, header)) for place, record in objects() if record not in ({}, None))
-
+def _table(format: str, header: Sequence[str], objects: Objects) -> Table:
+    rows = ((place, _cells(record, header)) for place, record in objects if record not in ({}, None))
     return Table(format, header, rows)
 
 
@@ -114,7 +113,7 @@ def _events(source: Source) -> Iterator[tuple[int, int, str, Any]]:
 def _elements(source: Source, outside: dict[str, Any]) -> Iterator[tuple[Path, Place, Any]]:
     """The elements of each list that is inside no other, with the keys that lead to that list.
 
-    `outside` gains the outermost object's keys, with their values where those are plain.
+    `outside` gains the outermost object's keys, with their values: [] for a list, and None for an object.
     """
     keys: list[str] = []
     depth = number = began = 0
@@ -140,8 +139,8 @@ def _elements(source: Source, outside: dict[str, Any]) -> Iterator[tuple[Path, P
         if event == "map_key":
             keys[depth - 1 :] = [value]
         del keys[depth:]
-        if before == depth == 1 and len(outside) < MOST_KEYS:
-            outside[keys[0]] = None if event == "map_key" else value
+        if before == 1 and keys and len(outside) < MOST_KEYS:
+            outside[keys[0]] = [] if event == "start_array" else value
 
 
 def _entry(item: Any, feed: dict[str, Any]) -> entries.Entry | InvalidArgument:

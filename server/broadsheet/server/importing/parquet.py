@@ -29,7 +29,7 @@ def read(source: Source) -> Table:
                     if any(cell is not None and cell != "" for cell in cells):
                         yield f"row {number}", cells
 
-    return Table("parquet", ["" if name.startswith("__index_level") else name for name in header], rows)
+    return Table("parquet", ["" if name.startswith("__index_level") else name for name in header], rows())
 
 
 @contextmanager

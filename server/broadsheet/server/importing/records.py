@@ -4,15 +4,18 @@ import hashlib
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from broadsheet.model import Article, Reader, Vector
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.importing import markup, values, vectors
-from broadsheet.server.importing.columns import Layout
+from broadsheet.server.importing.columns import Layout, key
 from broadsheet.server.importing.options import Options
 from broadsheet.server.importing.times import Times
 from broadsheet.server.importing.vectors import VectorFile
+
+_TOTALS = ("total", "totals", "grandtotal", "tổng", "tổngcộng")
 
 
 class Records:
@@ -25,7 +28,7 @@ class Records:
         self._times = Times(options, notes)
         self._keep_html = options.keep_html or layout.exported
         self._text = values.text if layout.exported else values.trimmed
-        self._identifier = values.text if layout.exported else values.identifier
+        self._identifier = values.text if layout.exported else partial(values.identifier, notes)
 
     def article(self, position: int, cells: Sequence[Any]) -> list[Article]:
         row = self._by_field(cells)
@@ -34,6 +37,8 @@ class Records:
             self._text(field, row.get(field)) for field in ("section", "url", "image", "language")
         )
         id = self._identifier("id", row["id"]) if "id" in row else self._derived_id(url, title, teaser, body)
+        if not (title or teaser or body):
+            self._check_not_total(id)
         article = Article(
             id,
             title,
@@ -54,17 +59,22 @@ class Records:
     def reader(self, position: int, cells: Sequence[Any]) -> list[Reader]:
         row = self._by_field(cells)
         id, interests = self._identifier("id", row["id"]), self._names("interests", row.get("interests"))
+        self._check_not_total(id)
         metadata, vector = self._metadata(row, cells), self._vector(row, position, id)
         return [Reader(id, interests=interests, metadata=metadata, vector=vector)]
 
     def _by_field(self, cells: Sequence[Any]) -> dict[str, Any]:
         return {field: cells[at] for field, at in self._layout.fields.items()}
 
+    def _check_not_total(self, id: str) -> None:
+        if key(id) in _TOTALS and not self._layout.exported:
+            raise InvalidArgument(f"id: {id!r} looks like a spreadsheet's row of totals")
+
     def _prose(self, field: str, value: Any) -> str:
         if isinstance(value, dict) and "rendered" in value:  # as WordPress gives it
             value = value["rendered"]
         text = self._text(field, value)
-        if self._keep_html or (seen := markup.stripped(text)) == text:
+        if self._keep_html or (seen := markup.stripped(field, text)) == text:
             return text
         self._notes[f"HTML is stripped from the {field}"] += 1
         return seen.strip()

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+PROBLEMS, SAMPLE = 100, 3
+
 
 @dataclass
 class Report:
@@ -18,9 +20,9 @@ class Report:
     #: Those that were not stored before. None in a dry run.
     added: int | None = None
     skipped: int = 0
-    #: Why rows were skipped, for the first `loading.PROBLEMS` of them.
+    #: Why rows were skipped, for the first `PROBLEMS` of them.
     problems: list[str] = field(default_factory=list)
     #: What was assumed or changed, with the number of times.
     notes: Counter[str] = field(default_factory=Counter)
-    #: In a dry run, the first records as they would be stored.
+    #: In a dry run, the first `SAMPLE` records as they would be stored.
     sample: list[dict[str, Any]] = field(default_factory=list)

@@ -21,11 +21,11 @@ HEADER_ROWS = 50
 
 @dataclass(frozen=True)
 class Table:
-    """`rows` reads the file afresh on each call, and passes over empty rows."""
+    """`rows` reads the file as it goes, and passes over empty rows."""
 
     format: str
     header: Sequence[str]
-    rows: Callable[[], Iterator[Row]]
+    rows: Iterator[Row]
 
 
 def best_header(candidates: Iterable[tuple[Sequence[str], T]], fit: Fit) -> tuple[Sequence[str], T] | None:

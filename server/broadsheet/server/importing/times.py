@@ -14,16 +14,17 @@ from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.importing.options import Options, Unsettled
 from broadsheet.server.importing.values import ROUNDED
 from broadsheet.server.newsroom.checks import quoted
+from broadsheet.storage.columns import EPOCH, MICROSECOND
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 #: Microseconds in each unit that `--time-format` can name, beside "excel".
 _UNITS = {"seconds": 1_000_000, "milliseconds": 1000, "microseconds": 1}
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 
+_LONGEST = 100
 _NOTHING = {"", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "\\n", "-", "0000-00-00 00:00:00"}
 _NUMBER = re.compile(r"-?\d+(\.\d*)?")
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d[0-5]\d([0-5]\d)?)?")
-_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?) ?([/.-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
+_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?) ?([/. -]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?):?([0-5]\d)?")
 # dateutil reads GMT+7 as POSIX does, seven hours *behind*. People mean ahead.
 _NAMED_OFFSET = re.compile(r"\(?(?:UTC|GMT) ?([+-]\d\d?(?::?\d\d)?)\)?( \(.*\))?")
@@ -38,7 +39,8 @@ class Times:
     def __init__(self, options: Options, notes: Counter[str]) -> None:
         self._zone = _zone(options.timezone) if options.timezone else None
         self._day_first, self._format, self._notes = options.day_first, options.time_format, notes
-        if self._format and "%" not in self._format and self._format not in (*_UNITS, "excel"):
+        self._pattern = self._format if "%" in (self._format or "") else None
+        if self._format and not self._pattern and self._format not in (*_UNITS, "excel"):
             raise InvalidArgument(
                 f"--time-format: give a pattern like '%d/%m/%Y %H:%M', or one of {', '.join(_UNITS)}, excel"
             )
@@ -68,10 +70,12 @@ class Times:
     def _written(self, text: str) -> date | None:
         if text.lower() in _NOTHING:
             return None
-        if self._format and "%" in self._format:
-            return datetime.strptime(text, self._format)
+        if self._pattern:
+            return datetime.strptime(text, self._pattern)
         if text.isdecimal() or _NUMBER.fullmatch(text):
             return self._counted(text)
+        if len(text) > _LONGEST:
+            raise InvalidArgument("is too long to be a time")
         if ROUNDED.fullmatch(text):
             raise InvalidArgument("was rounded by a spreadsheet; export the column again as text")
         with suppress(ValueError):
@@ -93,14 +97,14 @@ class Times:
         if self._format == "excel":
             return _EXCEL_EPOCH + timedelta(seconds=round(number * 86_400))
         if self._format:
-            return EPOCH + timedelta(microseconds=number * _UNITS[self._format])
+            return EPOCH + MICROSECOND * (number * _UNITS[self._format])
         if len(text) in (8, 12, 14) and _COMPACT.fullmatch(text):
             return _iso(f"{text[:8]}T{text[8:]}".rstrip("T"))
         if number < 1e8:  # before 1973: more likely a year, a count of days, or a stand-in for none
             raise InvalidArgument("is too small for a Unix time; use --time-format seconds or excel")
         # Between 1973 and 5138, the four units do not overlap.
         scale = 1_000_000 if number < 1e11 else 1000 if number < 1e14 else 1
-        return EPOCH + timedelta(0, 0, number * scale if number < 1e17 else number // 1000)
+        return EPOCH + MICROSECOND * (number * scale if number < 1e17 else number // 1000)
 
     def _ordered(self, match: re.Match[str]) -> str:
         """A numeric date as ISO 8601."""

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from datetime import date, time
 from decimal import Decimal
 from typing import Any
@@ -33,10 +34,12 @@ def trimmed(field: str, value: Any) -> str:
     return text(field, value).strip().replace("\r\n", "\n")
 
 
-def identifier(field: str, value: Any) -> str:
+def identifier(notes: Counter[str], field: str, value: Any) -> str:
     id = value.strip() if isinstance(value, str) else text(field, value)
     if ("E+" in id and ROUNDED.fullmatch(id)) or (isinstance(value, float) and abs(value) >= 1e15):
         raise InvalidArgument(f"{field}: {quoted(id)} is a rounded number; export the column again as text")
+    if id.endswith(".0") and id[:-2].isdecimal():
+        notes[f"ids are text, so the {field} 12.0 is not the same as 12"] += 1
     return id
 
 

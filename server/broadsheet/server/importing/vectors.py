@@ -73,6 +73,6 @@ def _array(path: Path) -> NDArray[Any]:
 
 def _ids(path: Path) -> list[str]:
     if path.suffix == ".npy":
-        return [values.identifier(str(path), id) for id in _array(path).ravel().tolist()]
+        return [values.text(str(path), id) for id in _array(path).ravel().tolist()]
     with opened(str(path)) as source:
         return [id for line in source.lines() if (id := line.strip())]

@@ -43,7 +43,7 @@ def read(source: Source, fit: Fit, sheet: str | None) -> Table:
                 if number > start and cells != header:
                     yield f"sheet {quoted(title)}, row {number}", [*cells, *[""] * len(header)][: len(header)]
 
-    return Table("xlsx", header, rows)
+    return Table("xlsx", header, rows())
 
 
 @contextmanager

@@ -1,0 +1,34 @@
+"""Small files to import, and what the database holds afterwards."""
+
+from broadsheet.server.importing import Options, import_file
+from broadsheet.storage import articles, exports, readers, site
+
+
+class Site:
+    """A database with a folder beside it."""
+
+    def __init__(self, database, folder):
+        self.database, self.folder = database, folder
+
+    def write(self, content, name="file.csv"):
+        path = self.folder / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def load(self, what, content, name="file.csv", **options):
+        """`content` is text, bytes, or the path of a file."""
+        path = self.write(content, name) if isinstance(content, str | bytes) else content
+        return import_file(self.database, what, path, Options(**options))
+
+    def articles(self):
+        with self.database.read() as transaction:
+            return articles.page(transaction, "", 10**6, bodies=True, space=site.get(transaction).space)
+
+    def readers(self):
+        with self.database.read() as transaction:
+            return readers.page(transaction, "", 10**6)
+
+    def events(self):
+        """(id, reader, article, kind, time, feed), by id."""
+        with self.database.read() as transaction:
+            return list(exports.all_events(transaction))
