@@ -68,7 +68,10 @@ class _Trial:
         answers = []
         for query in queries:
             start = time.perf_counter()
-            answers += segments.search(self.snapshot, query, k + 1, among, self.alpha, self.work)
+            try:
+                answers += segments.search(self.snapshot, query, k + 1, among, self.alpha, self.work)
+            except IndexError:  # a damaged index can name rows that do not exist
+                answers.append((np.empty(0), np.empty(0, np.int64)))
             self.seconds.append(time.perf_counter() - start)
         metric = self.snapshot[0].index.metric
         # FAISS ranks in float32, so take more than k from it and settle their order in float64.
@@ -117,7 +120,7 @@ def audit(
     snapshot = index.segments
     main = snapshot[0].index
     rows, _ = gather(snapshot, among)
-    tuned = snapshot[0].slots[main.tuned_on] if isinstance(main, LSH) else []
+    tuned = snapshot[0].slots[main.tuned_on] if isinstance(main, LSH) else rows.slots[:0]
     unseen = ~np.isin(rows.slots, tuned)
 
     def draw(fresh: Mask, count: int) -> Longs:

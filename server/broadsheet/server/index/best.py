@@ -5,6 +5,8 @@ that this frees. Comparing keys compares distances and breaks ties by row, and t
 same distance reached by different arithmetic a tie.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .jit import Doubles, Longs, round_up, step
@@ -29,18 +31,18 @@ def unpack(best: Longs, k: int) -> tuple[Doubles, Longs]:
 
 
 @step
-def pack(value: float, row: int) -> int:
-    return (np.float64(value).view(np.int64) + (1 << ROW_BITS - 1)) & ~ROW_MASK | row  # type: ignore[return-value]
+def pack(value: float, row: int) -> Any:
+    return (np.float64(value).view(np.int64) + (1 << ROW_BITS - 1)) & ~ROW_MASK | row
 
 
 @step
 def ceiling(key: int) -> float:
     """No value above this can make a key lower than `key`."""
-    return np.int64(key | ROW_MASK).view(np.float64)  # type: ignore[return-value]
+    return np.int64(key | ROW_MASK).view(np.float64)
 
 
 @step
-def keep(best: Longs, key: int) -> None:
+def keep(best: Longs, key: int | np.int64) -> None:
     """Insert `key` in order, dropping the last. Up to k = 16, no branch depends on where it lands."""
     new = splat(key)
     at = len(best) - 8

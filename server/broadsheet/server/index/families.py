@@ -17,7 +17,8 @@ BITS = 512
 WORDS = BITS // 64
 CHUNK = 256  # rows hashed at a time, so that what is made on the way stays in cache
 CELL = 10  # the width of a cell, in distances between neighbours
-DITHER = 0.25  # how far walls stray from the centre, in the same unit
+FEATURE_CELL = 5  # and for Manhattan, in their typical difference in one feature
+DITHER = 0.25  # how far walls stray from the centre, in distances between neighbours
 
 
 class Family(Protocol):
@@ -56,20 +57,23 @@ class CellFamily:
             size = max(BITS, 1 << (dimension - 1).bit_length())
             reach = _reach(np.linalg.norm(gaps, axis=1) / np.sqrt(size), 1e6)
             self._features = np.empty(0, np.int32)
-            self._signs = random.choice(np.array([-1, 1], np.float32), (3, size)) / np.float32(np.sqrt(size))
-            self._signs[0] /= CELL * reach
-            shifts = random.normal(0, DITHER / CELL if reach < 1e6 else 0, BITS)
+            self._factors: Singles = random.choice(np.array([-1, 1], np.float32), (3, size)) / np.float32(
+                np.sqrt(size)
+            )
+            self._factors[0] /= CELL * reach
+            shifts: Doubles = random.normal(0, DITHER / CELL if reach < 1e6 else 0, BITS)
         else:
             size = round_up(dimension, BITS)
             typical = np.square(gaps).sum(axis=1) / np.maximum(gaps.sum(axis=1), 1e-30)
             self._features = np.resize(random.permutation(dimension), size).astype(np.int32)
-            self._signs = np.full((1, size), BITS / size / (2.5 * _reach(typical, 50)), np.float32)
+            # Cells differ in width, or points a whole number of them apart would look alike.
+            widths = FEATURE_CELL * _reach(typical, 50) * size / BITS * random.uniform(0.8, 1.25, (1, size))
+            self._factors = (1 / widths).astype(np.float32)
             # The walls on one feature are spread evenly, which takes noise out of the count.
-            shifts = random.random(dimension)[self._features] + np.arange(size) // dimension / -(
-                -size // dimension
-            )
+            turns = np.arange(size) // dimension / -(-size // dimension)
+            shifts = random.random(dimension)[self._features] + turns
         self._shifts = shifts.astype(np.float32)
-        # Averaging only the middle half keeps an outlier from dragging every wall away.
+        # The farthest tenth is left out, so that an outlier cannot drag every wall away.
         middle = np.argsort(np.abs(near - np.median(near, axis=0)).sum(axis=1))[: len(near) * 9 // 10 + 1]
         self._centre = near[middle].mean(axis=0).astype(np.float32)
 
@@ -86,8 +90,10 @@ class CellFamily:
         return codes
 
     def _hash(self, places: Singles, codes: Words, sureness: Singles) -> None:
-        values = np.empty(self._signs.shape[1], np.float32)
-        _hash_cells(places, self._centre, self._signs, self._features, self._shifts, codes, sureness, values)
+        values = np.empty(self._factors.shape[1], np.float32)
+        _hash_cells(
+            places, self._centre, self._factors, self._features, self._shifts, codes, sureness, values
+        )
 
 
 class SetFamily:
@@ -142,22 +148,23 @@ def _rotate(values: Singles, signs: Singles) -> None:
 
 @kernel
 def _hash_cells(
-    places: Singles, centre: Singles, signs: Singles, features: Ints, shifts: Singles, codes: Words,
+    places: Singles, centre: Singles, factors: Singles, features: Ints, shifts: Singles, codes: Words,
     sureness: Singles, values: Singles,
 ) -> None:  # fmt: skip
+    """Project by picking `features`, or by rotating if there are none. `factors` scale to cell widths."""
     half = np.float32(0.5)
     for row in range(len(places)):
         if len(features):
             for i in range(len(features)):
                 j = np.uint32(features[i])
-                values[i] = (places[row, j] - centre[j]) * signs[0, i]
+                values[i] = (places[row, j] - centre[j]) * factors[0, i]
         else:
             for at in range(0, len(values), 16):
                 store(values, at, splat(np.float32(0)))
             for j in range(len(centre)):
                 values[j] = places[row, j] - centre[j]
-            for turn in range(len(signs)):
-                _rotate(values, signs[turn])
+            for turn in range(len(factors)):
+                _rotate(values, factors[turn])
         for word in range(WORDS):
             codes[row, word] = 0
         for at in range(0, BITS, 16):
@@ -174,7 +181,7 @@ def _hash_cells(
 
 
 @step
-def _scramble(number: int) -> int:
+def _scramble(number: int) -> Any:
     """32 well-mixed bits, by the finaliser of MurmurHash3."""
     number = (number ^ number >> 16) * 0x85EBCA6B & 0xFFFFFFFF
     number = (number ^ number >> 13) * 0xC2B2AE35 & 0xFFFFFFFF
@@ -191,9 +198,8 @@ def _hash_sets(sets: Sets, salts: Any, share: float, codes: Words, state: Any) -
         for at in range(sets.starts[row], sets.starts[row + 1]):
             word = np.int64(sets.words[at])
             while word:
-                feature = np.uint32(
-                    _scramble((sets.places[at] * 64 + lowest_bit(word) + salts[0]) & 0xFFFFFFFF)
-                )
+                member = sets.places[at] * 64 + lowest_bit(word)
+                feature = np.uint32(_scramble((member + salts[0]) & 0xFFFFFFFF))
                 word &= word - 1
                 if share:
                     for i in range(BITS):

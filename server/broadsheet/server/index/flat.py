@@ -72,9 +72,10 @@ class Index:
         self, vectors: Vectors | Points, metric: str = "euclidean", *, weights: Weights = None
     ) -> None:
         """Index a copy of `vectors`, shape (n, d): any numeric type, or SciPy sparse."""
-        shared = isinstance(vectors, DensePoints | SetPoints)
-        self.points: Any = vectors if shared else store_points(vectors, Metric(metric, weights))
-        self.metric: Metric = self.points.metric
+        if not isinstance(vectors, DensePoints | SetPoints):  # which indexes share, with their metric
+            vectors = store_points(vectors, Metric(metric, weights))
+        self.points: Any = vectors
+        self.metric: Metric = vectors.metric
         self.everything = Subset(np.ones(len(self), np.bool_))
 
     def __len__(self) -> int:

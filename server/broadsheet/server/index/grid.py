@@ -1,5 +1,7 @@
 """The kernels of dense search: they bound distances on a grid of bytes, and measure the rest in full."""
 
+from typing import Any
+
 import numpy as np
 
 from .best import ROW_BITS, ROW_MASK, VACANT, ceiling, keep, pack
@@ -62,13 +64,11 @@ def place(
             cell[j] = level
             error = abs(clipped - np.float32(level))
             moved += error * error if squared else error
-        slack[row] = (np.sqrt(moved) if squared else moved) * 1.001 + 1e-5 * len(
-            spot
-        )  # and float32's own error
+        slack[row] = (np.sqrt(moved) if squared else moved) * 1.001 + 1e-5 * len(spot)  # and float32's error
 
 
 @step
-def _measure(vectors: Floats, row: int, query: Doubles, scales: Doubles, unit: bool, squared: bool) -> int:
+def _measure(vectors: Floats, row: int, query: Doubles, scales: Doubles, unit: bool, squared: bool) -> Any:
     """The key of one row, from its reduced distance in full."""
     factor = _inverse_length(vectors, row) if unit else 1.0
     reduced = 0.0

@@ -1,7 +1,8 @@
 """A search through codes and bins, for one setting of LSH's parameters."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from math import sqrt
 from statistics import NormalDist
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from .best import vacancies
 from .families import BITS, Family
 from .flat import Work
-from .jit import Ints, Longs, Singles, Words, round_up, scratch
+from .jit import Doubles, Ints, Longs, Singles, Words, round_up, scratch
 from .shortlist import MAX_ROUNDS, SCAN_COST, Tables, probe_bins, probe_order, scan_codes
 from .subset import Subset
 
@@ -19,9 +20,21 @@ GROUP = 32  # queries that share one pass over the codes
 COUNTS = np.arange(BITS + 2)
 
 
-def spread(differing: Any) -> Any:
-    """The standard deviation of a count of differing bits, kept above zero."""
-    return np.sqrt(differing * (1 - differing / BITS) + 4)
+@lru_cache(maxsize=256)
+def chance(k: int, size: int) -> float:
+    """Were `size` codes random, the k-th nearest would seldom differ in fewer bits than this."""
+    return BITS / 2 + sqrt(BITS / 4) * (NormalDist().inv_cdf(min(k / size, 0.5)) - 0.5)
+
+
+def margin_units(usual: float, size: int) -> Doubles:
+    """For each count of differing bits in a query's k-th code, how many bits one unit of margin is.
+
+    It is the count's standard deviation, and more as the count goes from the `usual` one towards chance:
+    there, many rows are almost as near as the neighbours, and noise reorders them more.
+    """
+    hardness = (COUNTS - usual) / max(chance(TUNED_K, size) - usual, 40)
+    units: Doubles = np.sqrt(COUNTS * (1 - COUNTS / BITS) + 4) * np.clip(1 + 0.7 * hardness, 0.85, 1.7)
+    return units
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +45,7 @@ class Hashed:
     points: Any
     family: Family
     codes: Words
-    margin: float  # how far past the k-th nearest code the shortlist goes, in standard deviations
+    margins: Doubles  # how many bits past the k-th nearest code the shortlist goes, by that code's count
     tables: Tables | None = None
     effort: float = 0.0  # how many times over probing should expect to meet a code as far as the k-th
     probes: int | None = None  # or a fixed number of bins a table
@@ -40,7 +53,7 @@ class Hashed:
 
     @cached_property
     def cuts(self) -> Longs:
-        return np.minimum(COUNTS + self.margin * spread(COUNTS), BITS).astype(np.int64)  # type: ignore[no-any-return]
+        return np.minimum(COUNTS + self.margins, BITS).astype(np.int64)
 
     @cached_property
     def rounds(self) -> Longs:
@@ -70,13 +83,8 @@ class Hashed:
             found, spans, kth = self.probe(subset, codes, sureness, depth, work)
         else:
             found, spans, kth = self.scan(subset, codes, depth, work)
-        # Were the codes random, the k-th would differ in about this many bits.
-        chance = BITS / 2 + np.sqrt(BITS / 4) * (NormalDist().inv_cdf(depth / subset.size) - 0.5)
-        unserved = [
-            q
-            for q, (h, end) in enumerate(zip(kth.tolist(), spans[:, 1].tolist(), strict=True))
-            if end < 0 or h > chance
-        ]
+        noise = chance(depth, subset.size)
+        unserved = [q for q in range(len(codes)) if spans[q, 1] < 0 or kth[q] > noise]
         if unserved:
             spans[unserved] = 0
         best = vacancies(len(codes), k)

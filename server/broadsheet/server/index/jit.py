@@ -25,7 +25,7 @@ CACHE_LINE = 64
 
 # Kernels allocate nothing, so they do without reference counting (`_nrt`), whose atomic operations would
 # cost more than most of the steps do. Full fastmath would break comparisons with infinity.
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract"},
     "error_model": "numpy",
     "_nrt": False,
@@ -46,7 +46,8 @@ def kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compile a function that only kernels call, and that is inlined into them."""
-    return cast(Function, njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+    return cast(Function, njit(forceinline=True, **options)(function))
 
 
 def aligned(shape: tuple[int, int], dtype: DTypeLike) -> NDArray[Any]:

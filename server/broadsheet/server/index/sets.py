@@ -87,7 +87,7 @@ def _rank(
             bitmap[queries.places[i]] = queries.words[i]
         for at in range(spans[q, 0], spans[q, 1]):
             row = rows[at]
-            shared = 0
+            shared = np.int64(0)
             for j in range(np.uint64(sets.starts[row]), np.uint64(sets.starts[row + 1])):
                 shared += np.int64(popcount(sets.words[j] & bitmap[np.uint32(sets.places[j])]))
             union = sets.sizes[row] + queries.sizes[q] - shared

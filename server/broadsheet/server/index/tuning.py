@@ -11,14 +11,14 @@ import numpy as np
 from .best import unpack
 from .families import BITS, fit_family
 from .flat import Work
-from .hashed import GROUP, TUNED_K, Hashed, spread
+from .hashed import GROUP, TUNED_K, Hashed, margin_units
 from .jit import Doubles, Longs
 from .shortlist import FETCH_COST, PROBE_COST, SCAN_COST, build_tables
 from .subset import Subset
 
 SAMPLE = 640
 AUDIT_QUERIES = 200  # the margin lets a check on this few pass, short of a three-sigma accident
-MARGINS = np.arange(0.5, 8, 0.05)
+MARGINS = np.arange(0, 8, 0.05)
 EFFORTS = 1.25 ** np.arange(-4, 22)
 WORTH_PROBING = 0.7  # of a scan's cost, since bins take memory, and a scan gains more from batches
 
@@ -38,7 +38,7 @@ class Tuner:
         )
         pairs = np.stack([self.sample, rows[:, -1]])
         family = fit_family(points, pairs, points.metric.distances(self._truth[:, -1]), self._random)
-        self._base = Hashed(points, family, family.hash_points(), margin=0)
+        self._base = Hashed(points, family, family.hash_points(), margins=np.zeros(BITS + 2))
         codes = self._base.codes[self.sample]
         groups = np.array_split(codes, -(-len(codes) // GROUP))
         self._kth: Longs = np.concatenate(
@@ -48,22 +48,24 @@ class Tuner:
         differing = np.unpackbits(
             (self._base.codes[rows[:, 1:]] ^ codes[:, None]).view(np.uint8), axis=2
         ).sum(axis=2)
-        self._lags = (differing - self._kth[:, None]) / spread(self._kth)[:, None]
+        self._units = margin_units(float(np.median(self._kth)), points.size)
+        # The margin that each true neighbour needs in order to be shortlisted.
+        self._lags = (differing - self._kth[:, None]) / self._units[self._kth, None]
 
     def tune(self, tables: int | None, bits: int | None, probes: int | None) -> Hashed:
-        """The cheapest search that meets the target. Any parameter that is given is kept, and bins with it."""
-        scanning = replace(self._base, margin=self._margin(self._allowance))
+        """The cheapest search that meets the target. A parameter that is given is kept, and forces bins."""
+        scanning = replace(self._base, margins=self._margins(self._allowance))
         if tables == 0:
             return scanning
         forced = (tables, bits, probes) != (None, None, None)
         if not forced and self._least_probing_cost() > WORTH_PROBING * SCAN_COST * self._points.size:
             return scanning
         best, least = scanning, np.inf if forced else WORTH_PROBING * self._try(scanning)[1]
-        margin, previous = self._margin(self._allowance / 2), np.inf
+        margins, previous = self._margins(self._allowance / 2), np.inf
         shortest = max(self._points.size.bit_length() - 6, 4)
         for length in [bits] if bits else range(shortest, shortest + 16, 2):
             built = build_tables(self._base.codes, tables or self._affordable_tables(), length, self._random)
-            probing = replace(self._base, margin=margin, tables=built, probes=probes, thrifty=not forced)
+            probing = replace(self._base, margins=margins, tables=built, probes=probes, thrifty=not forced)
             probing, meets, cost = self._least_effort(probing)
             if (meets and cost < least) or (forced and best is scanning):
                 best, least = probing, cost if meets else np.inf
@@ -77,9 +79,9 @@ class Tuner:
         error = 3 * misses.std() * np.sqrt(1 / AUDIT_QUERIES + 1 / len(misses))
         return bool(misses.mean() <= min(allowance - error, 0.6 * allowance))
 
-    def _margin(self, allowance: float) -> float:
+    def _margins(self, allowance: float) -> Doubles:
         enough = (m for m in MARGINS if self._enough(np.mean(self._lags > m, axis=1), allowance))
-        return float(next(enough, BITS))
+        return self._units * float(next(enough, BITS))
 
     def _try(self, hashed: Hashed) -> tuple[bool, float]:
         """Whether it meets the target, and a query's mean cost."""
