@@ -1,0 +1,63 @@
+"""Who may ask, from where, and under which name."""
+
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from flask import g, request
+from werkzeug.exceptions import BadRequest
+
+from broadsheet.model.errors import PermissionDenied
+from broadsheet.server.newsroom.keys import Role
+from broadsheet.server.web.context import site
+from broadsheet.server.web.sessions import COOKIE
+
+
+def check_host() -> None:
+    """Stops a page elsewhere from reading this port by pointing its own domain name at it."""
+    names = {name.lower() for name in site().options.names}
+    name = _hostname(f"//{request.host}")
+    try:
+        known = ip_address(name).is_loopback or not names.isdisjoint(("0.0.0.0", "::"))
+    except ValueError:
+        known = name == "localhost"
+    if not (known or name in names):
+        raise BadRequest(
+            "This server does not answer to that host name. Its operator can add it by --web-name."
+        )
+
+
+def check_origin() -> None:
+    """Refuses a write that another site's page had a browser send. Programs send neither header."""
+    if request.method in ("GET", "HEAD", "OPTIONS"):
+        return
+    if fetched := request.headers.get("Sec-Fetch-Site"):
+        own = fetched in ("same-origin", "none")
+    else:
+        own = request.origin in (None, f"http://{request.host}", f"https://{request.host}")
+    if not own:
+        raise PermissionDenied("origin: a page on another site may not send this request")
+
+
+def admit(role: Role) -> None:
+    """By a bearer key or a session. Sets `g.key`, which is None while the site has no keys."""
+    given = request.authorization
+    bearer = given.token if given and given.type == "bearer" else None
+    g.key = site().keys.admit(bearer or site().sessions.secret(request.cookies.get(COOKIE, "")), role)
+
+
+def is_admin() -> bool:
+    """Whether the caller, who has been admitted, may do everything."""
+    return "key" in g and (g.key is None or g.key.role == "admin")
+
+
+def local_path(target: str | None) -> str:
+    """Where to send a browser next: `target` if that is on this site."""
+    safe = target and target[0] == "/" and target[1:2] != "/" and "\\" not in target and target.isprintable()
+    return target if safe and target else f"{request.script_root}/"
+
+
+def _hostname(url: str) -> str:
+    try:
+        return urlsplit(url).hostname or ""
+    except ValueError:
+        return ""

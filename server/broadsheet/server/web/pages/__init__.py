@@ -1,0 +1,29 @@
+"""The dashboard. Each page needs the role that the same question needs over gRPC."""
+
+from flask import Blueprint
+
+from broadsheet.server.web import guards
+from broadsheet.server.web.pages import articles, editions, health, readers, rules, signing
+
+door = Blueprint("door", __name__)
+door.before_request(guards.check_host)
+door.add_url_rule("/sign-in", view_func=signing.sign_in, methods=["GET", "POST"])
+door.add_url_rule("/sign-out", view_func=signing.sign_out, methods=["POST"])
+
+desk = Blueprint("desk", __name__)
+desk.before_request(guards.check_host)
+desk.before_request(lambda: guards.admit("read"))
+for path, view in {
+    "/": editions.front,
+    "/clusters/<name>": editions.edition,
+    "/readers": readers.audiences,
+    "/reader": readers.reader,
+    "/articles": articles.search,
+    "/article": articles.article,
+    "/rules": rules.listing,
+    "/rule": rules.draft,
+    "/health": health.health,
+}.items():
+    desk.add_url_rule(path, view_func=view)  # type: ignore[arg-type]
+desk.add_url_rule("/rule", view_func=rules.save, methods=["POST"])
+desk.add_url_rule("/rule/remove", view_func=rules.remove, methods=["POST"])

@@ -1,0 +1,66 @@
+"""Finding articles, and one article's page."""
+
+import numpy as np
+from flask import render_template, request
+from flask.typing import ResponseReturnValue
+
+from broadsheet.model import Filter, Query, Summary
+from broadsheet.model.errors import FailedPrecondition, InvalidArgument, NotFound
+from broadsheet.server.newsroom.editions import edition
+from broadsheet.server.web.context import site
+from broadsheet.server.web.wording import summary
+
+_FOUND, _SIMILAR, _COPIES, _DEPTH, _EDITIONS = 30, 8, 10, 30, 64
+
+
+def search() -> ResponseReturnValue:
+    """With no words, the newest. An id finds its article even if that may not be served."""
+    room, words, section = site().room, request.args.get("q", "").strip(), request.args.get("section", "")
+    view, wanted = room.mirror.view, Filter(sections=[section]) if section else None
+    found: list[Summary] = []
+    problem = None
+    if not words:
+        allowed = view.eligibility.allowed(room.mirror.clock().timestamp(), wanted)
+        found = [view.catalogue.summaries[slot] for slot in view.shelf.newest(allowed.mask, _FOUND)]
+    elif exact := summary(words):
+        found = [exact]
+    elif view.space.given:
+        problem = "No article has that id. This site supplies its own vectors, so words cannot find one."
+    else:
+        found = [hit.article for hit in room.search.articles([Query(text=words)], _FOUND, filter=wanted)[0]]
+    return render_template(
+        "search.html", found=found, words=words, sections=sorted(view.shelf.section_names), problem=problem
+    )
+
+
+def article() -> ResponseReturnValue:
+    room, id = site().room, request.args.get("id", "")
+    stored, view, now = room.archive.article(id), room.mirror.catch_up(), room.mirror.clock()
+    if (slot := view.catalogue.slot(id, view.shelf)) is None:
+        raise NotFound("id: that article has just been deleted")
+    try:
+        similar = [hit.article for hit in room.search.articles([Query(article=id)], _SIMILAR)[0]]
+    except (FailedPrecondition, InvalidArgument):  # it has nothing to compare by
+        similar = []
+    stories = view.eligibility.stories
+    copies = [other for other in np.flatnonzero(stories == stories[slot]).tolist() if other != slot]
+    editions = [
+        edition(view, at, _DEPTH, now.timestamp()) for at in (None, *range(len(view.labels))[:_EDITIONS])
+    ]
+    return render_template(
+        "article.html",
+        article=stored,
+        teaser=view.catalogue.summaries[slot].teaser,
+        served=bool(view.eligibility.allowed(now.timestamp()).mask[slot]),
+        now=now,
+        rules=[rule for rule in view.steering.rules if slot in view.eligibility.named(rule)],
+        similar=similar,
+        copies=[view.catalogue.summaries[other] for other in copies[:_COPIES]],
+        places=[
+            (each, place)
+            for each in editions
+            for place, item in enumerate(each.items, 1)
+            if item.article.id == id
+        ],
+        depth=_DEPTH,
+    )

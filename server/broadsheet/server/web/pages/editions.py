@@ -1,0 +1,55 @@
+"""The editions side by side, and one of them at length."""
+
+from flask import redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from broadsheet.model.errors import NotFound
+from broadsheet.server.newsroom.editions import edition as edition_of
+from broadsheet.server.newsroom.editions import position_of
+from broadsheet.server.web import forms
+from broadsheet.server.web.context import site
+
+_FRONT, _COLUMN, _LONG, _COLUMNS = 9, 4, 60, 48
+#: An article that is not this high on the front page is an edition's own.
+_COMMON = 20
+
+
+def front() -> ResponseReturnValue:
+    """The largest clusters come first."""
+    survey, mirror = site().overview.survey(), site().room.mirror
+    view, now = mirror.view, mirror.clock().timestamp()
+    page = edition_of(view, None, _COMMON, now)
+    by_size = sorted(range(len(view.labels)), key=lambda at: -view.clusters.sizes[at] if view.clusters else 0)
+    start = max(forms.number(request.args, "from", int) or 0, 0)
+    return render_template(
+        "front.html",
+        page=page,
+        length=_FRONT,
+        common={item.article.id for item in page.items},
+        columns=[
+            (edition_of(view, at, _COLUMN, now), view.labels[at]) for at in by_size[start : start + _COLUMNS]
+        ],
+        clusters=len(by_size),
+        more=start + _COLUMNS if start + _COLUMNS < len(by_size) else None,
+        survey=survey,
+        stored=len(view.shelf),
+    )
+
+
+def edition(name: str) -> ResponseReturnValue:
+    cluster, mirror = forms.cluster(name), site().room.mirror
+    survey, view, now = site().overview.survey(), mirror.view, mirror.clock().timestamp()
+    try:
+        position = None if cluster is None else position_of(view, cluster)
+    except NotFound:
+        return redirect(url_for(".edition", name=site().overview.successor(cluster or 0) or "front"))
+    members = [id for id, at in zip(survey.ids, survey.positions.tolist(), strict=True) if at == position]
+    return render_template(
+        "edition.html",
+        edition=edition_of(view, position, _LONG, now),
+        traits=None if position is None else view.labels[position],
+        common={item.article.id for item in edition_of(view, None, _COMMON, now).items},
+        rules=view.steering.covering(cluster, now),
+        members=members[:8],
+        survey=survey,
+    )

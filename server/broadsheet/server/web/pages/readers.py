@@ -1,0 +1,81 @@
+"""The map of the readers, and one reader's page."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from flask import render_template, request
+from flask.typing import ResponseReturnValue
+
+from broadsheet.model import Run
+from broadsheet.model.errors import NotFound
+from broadsheet.server.clustering import Clusters
+from broadsheet.server.newsroom.overview import Survey
+from broadsheet.server.web import charts, guards
+from broadsheet.server.web.context import site
+
+_RUNS, _FEED, _HISTORY, _BANDS_HEIGHT = 8, 15, 30, 220
+
+
+def audiences() -> ResponseReturnValue:
+    survey, lineage = site().overview.survey(), site().overview.lineage(_RUNS)
+    clusters = survey.view.clusters
+    labels = {int(id): label for run, _ in lineage for id, label in run.report.get("labels", {}).items()}
+    return render_template(
+        "readers.html",
+        survey=survey,
+        map=_map(survey, clusters, lineage) if clusters else None,
+        runs=[run for run, _ in lineage],
+        labels=labels,
+        bands=charts.bands([found for _, found in lineage], _BANDS_HEIGHT) if len(lineage) > 1 else [],
+    )
+
+
+def _map(survey: Survey, clusters: Clusters, lineage: Sequence[tuple[Run, Clusters]]) -> dict[str, Any]:
+    atlas, ids = charts.Atlas(clusters, survey.vectors), clusters.ids.tolist()
+    trails: dict[int, list[Any]] = {id: [] for id in ids}
+    sizes: dict[int, int] = {}
+    for run, found in lineage:
+        if not run.serving and found.centroids.shape[1] == clusters.centroids.shape[1]:
+            sizes = dict(zip(found.ids.tolist(), found.sizes.tolist(), strict=True))
+            for id, point in zip(sizes, atlas.place(found.centroids), strict=True):
+                trails.get(id, []).append(point)
+    discs = [
+        {
+            "id": id,
+            "label": survey.view.labels[at]["label"],
+            "size": int(clusters.sizes[at]),
+            "before": sizes.get(id, 0) if sizes else None,
+            "x": round(float(atlas.centres[at, 0]), 1),
+            "y": round(float(atlas.centres[at, 1]), 1),
+            "radius": round(float(atlas.radii[at]), 1),
+            "trail": charts.points([*trails[id], atlas.centres[at]]) if trails[id] else "",
+        }
+        for at, id in enumerate(ids)
+    ]
+    homes = np.where(survey.positions < 0, 0, clusters.ids[survey.positions]).tolist()
+    dots = zip(survey.ids, homes, atlas.place(survey.vectors).round().astype(int).tolist(), strict=True)
+    return {"discs": sorted(discs, key=lambda disc: -disc["size"]), "dots": list(dots)}
+
+
+def reader() -> ResponseReturnValue:
+    room, id, asked = site().room, request.args.get("id", ""), request.args.get("article")
+    try:
+        stored = room.archive.reader(id)
+    except NotFound:
+        stored = None
+    answer = problem = None
+    try:
+        answer = room.explaining.article(id, asked) if asked else None
+    except NotFound as error:
+        problem = str(error)
+    return render_template(
+        "reader.html",
+        id=id,
+        stored=stored,
+        placement=room.feeds.placement(id),
+        feed=room.explaining.feed(id, _FEED),
+        history=site().overview.history(id, _HISTORY) if guards.is_admin() else None,
+        answer=answer,
+        problem=problem,
+    )

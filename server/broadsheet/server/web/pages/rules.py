@@ -1,0 +1,69 @@
+"""Listing, previewing, saving and removing rules."""
+
+from urllib.parse import urlencode
+
+from flask import g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.datastructures import MultiDict
+
+from broadsheet.model.errors import InvalidArgument, NotFound
+from broadsheet.server.web import forms, guards
+from broadsheet.server.web.context import site
+
+
+def listing() -> ResponseReturnValue:
+    return render_template("rules.html", rules=site().room.mirror.view.steering.rules)
+
+
+def draft() -> ResponseReturnValue:
+    """The form, and under it what the rule would do."""
+    steering = site().room.mirror.view.steering
+    if "change" not in request.args:
+        return _form(request.args)
+    for rule in steering.rules:
+        if rule.id == request.args["change"]:
+            form = forms.fields_of(rule)
+            form.setlist("cluster", [str(steering.successors.get(id, id)) for id in rule.clusters])
+            return _form(form)
+    raise NotFound("id: that rule has been removed")
+
+
+def _form(form: "MultiDict[str, str]") -> ResponseReturnValue:
+    room, preview, problem = site().room, None, None
+    if form.get("name") or "preview" in form or request.method == "POST":
+        try:
+            preview = room.explaining.preview(forms.rule(form, ""), form.get("reader") or None)
+        except InvalidArgument as error:
+            problem = str(error)
+    page = render_template(
+        "rule.html",
+        form=form,
+        preview=preview,
+        problem=problem,
+        clusters=list(room.editions.clusters()),
+        sections=sorted(room.mirror.view.shelf.section_names),
+    )
+    return page, 400 if problem else 200
+
+
+def save() -> ResponseReturnValue:
+    guards.admit("admin")
+    if "preview" in request.form:
+        return _form(request.form)
+    try:
+        rule = site().room.rules.put(forms.rule(request.form, g.key.name if g.key else "the desk"))
+    except InvalidArgument:
+        return _form(request.form)
+    # Undoing a change would remove the rule, so only a new one is announced.
+    return _back() if request.form.get("id") else _back(saved=rule.id)
+
+
+def remove() -> ResponseReturnValue:
+    guards.admit("admin")
+    site().room.rules.delete(request.form.get("id", ""))
+    return _back(removed="1")
+
+
+def _back(**notice: str) -> ResponseReturnValue:
+    path = guards.local_path(request.form.get("back") or url_for(".listing"))
+    return redirect(f"{path}{'&' if '?' in path else '?'}{urlencode(notice)}" if notice else path, 303)
