@@ -38,7 +38,7 @@ def _opened(source: Source) -> Iterator[Any]:
         with pq.ParquetFile(source.path, buffer_size=MB, pre_buffer=False) as file:
             yield file
     except (pa.ArrowException, OSError, OverflowError, UnicodeError) as error:
-        raise source.error(f"cannot be read as Parquet: {str(error).splitlines()[0]}") from None
+        raise source.error(f"cannot be read as Parquet: {error}") from None
 
 
 def _values(column: Any) -> list[Any]:

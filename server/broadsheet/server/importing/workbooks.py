@@ -67,7 +67,7 @@ def _opened(source: Source) -> Iterator[Workbook]:
         TypeError,
         SyntaxError,
     ) as error:
-        raise source.error(f"cannot be read as an xlsx workbook: {str(error).splitlines()[0]}") from None
+        raise source.error(f"cannot be read as an xlsx workbook: {error}") from None
 
 
 def _rows(book: Workbook, title: str) -> Iterator[tuple[int, Sequence[Any]]]:
