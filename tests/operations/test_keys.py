@@ -125,6 +125,7 @@ def test_each_key_has_its_own_rate(sqlite):
             except LimitExceeded as error:
                 assert "4 calls a second" in str(error)
                 return count
+        return None
 
     assert (admitted(slow), admitted(other)) == (4, 4)
     keyring.follow()

@@ -10,9 +10,8 @@ from typing import Any, TypeAlias
 
 import grpc
 
-from broadsheet.client.outbox import Outbox
 from broadsheet.model.errors import BroadsheetError, InvalidArgument, Unavailable
-from broadsheet.wire import METHODS, decode, encode
+from broadsheet.wire import METHODS, Backlog, decode, encode
 
 File: TypeAlias = str | PathLike[str]
 
@@ -29,6 +28,7 @@ PAUSES = (0.1, 0.2, 0.4, 0.8)
 STREAM_PAUSES = (*PAUSES, *[1.0] * 30)
 #: A stream is opened afresh this often, so that each can have a deadline.
 STREAM_SECONDS = 60
+_UNACKNOWLEDGED = 4 << 20  # bytes
 # A server that is stopping cancels the calls that it has not begun.
 _ERRORS = {kind.code: kind for kind in BroadsheetError.__subclasses__()} | {"CANCELLED": Unavailable}
 
@@ -99,13 +99,13 @@ class Connection:
     def stream(self, name: str, timeout: float, requests: Iterable[dict[str, Any]]) -> Iterator[Any]:
         """The replies, each of which acknowledges some `batches`. After a break, the rest are sent again."""
         pauses = iter(STREAM_PAUSES)
-        with closing(Outbox(_encoded(name, fields) for fields in requests)) as outbox:
-            while outbox.pending():
-                sending = outbox.sending(outbox.released, time.monotonic() + STREAM_SECONDS)
+        with closing(Backlog((_encoded(name, fields) for fields in requests), _UNACKNOWLEDGED)) as backlog:
+            while backlog.held():
+                sending = backlog.following(backlog.released, time.monotonic() + STREAM_SECONDS)
                 replies = self._stubs[name](sending, STREAM_SECONDS + timeout, self._headers)
                 try:
                     for reply in replies:
-                        outbox.release(reply.batches)
+                        backlog.release(reply.batches)
                         pauses = iter(STREAM_PAUSES)
                         yield decode(reply)
                 except grpc.RpcError as error:

@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
@@ -71,7 +72,7 @@ class Kept:
 
     def __init__(self, name: str, niceness: int, function: Callable[..., None], *arguments: Any) -> None:
         self.name, self.restarts = name, 0
-        self._spawn = lambda: Child(name, niceness, function, *arguments)
+        self._spawn = partial(Child, name, niceness, function, *arguments)
         self._child, self._asked, self._lock = self._spawn(), False, threading.Lock()
         self._watch = Repeating(f"watching the {name}", RESTART_SECONDS, self._revive)
 

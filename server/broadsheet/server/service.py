@@ -19,6 +19,7 @@ from broadsheet.server.rpc.handlers import Handlers
 from broadsheet.server.rpc.listening import Listening, Tls, is_loopback, vacant
 from broadsheet.server.rpc.metrics import Gathering
 from broadsheet.server.rpc.server import RpcServer
+from broadsheet.server.web import WebOptions, WebServer
 from broadsheet.server.worker.process import Jobs, work
 from broadsheet.storage import Database
 
@@ -51,13 +52,17 @@ def serving(
     dedicated: bool = False,
     tls: Tls | None = None,
     allow_anonymous: bool = False,
+    web_port: int | None = None,
+    web_host: str | None = None,
+    web: WebOptions | None = None,
 ) -> Iterator[Address]:
     """Serves until the block ends. Port 0 takes any free one.
 
     This process is the first of `processes`, which share the port. If it is `dedicated` to serving, its
     interpreter is tuned for that, and an operator's jobs run in other processes.
     """
-    exposed = not is_loopback(host)
+    web_host = web_host or ("127.0.0.1" if tls else host)  # plain HTTP must not be a way round TLS
+    exposed = not is_loopback(host) or (web_port is not None and not is_loopback(web_host))
     if exposed and not allow_anonymous and Keyring(database).open:
         raise FailedPrecondition(
             "host: other machines could reach this server, and the site has no API key; "
@@ -73,6 +78,8 @@ def serving(
     with ExitStack() as stack:
         server = RpcServer(listening, keyring)
         address = server.bind()  # before the slow start-up, so that a clash shows at once
+        if web_port:
+            vacant(web_host, web_port)
         others = [
             Kept(f"server {number}", 0, _serve_beside, database.url, listening, scheduler)
             for number in range(2, processes + 1)
@@ -91,9 +98,13 @@ def serving(
             while other.ask(1) is None:
                 if other.restarts:
                     raise Unavailable(f"the {other.name} could not start; the log has the cause")
-        Gathering(server.metrics, room, others, kept)
+        site = None
+        if web_port is not None:
+            metrics = Gathering(server.metrics, room, others, kept).text
+            site = WebServer(room, keyring, web_host, web_port, web or WebOptions(), metrics)
+            stack.callback(site.stop)
         log.info("serving %s on %s", database.name, address)
-        yield Address(address, None)
+        yield Address(address, site.address if site else None)
         log.info("stopping")
 
 

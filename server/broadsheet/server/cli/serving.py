@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 import typer
 
 from broadsheet.server import logs
-from broadsheet.server.children import stop_signal as stop_signal
 from broadsheet.server.cli.common import DEFAULT_DB, Db, Scheduler, opened
 from broadsheet.server.cli.settings import Config, setting
 
@@ -40,6 +39,25 @@ def serve(
     tls_client_ca: Annotated[
         Path | None, setting("tls_client_ca", "A PEM authority; callers then need a certificate from it.")
     ] = None,
+    web_port: Annotated[
+        int | None,
+        setting("web_port", "The port for the dashboard, editions as JSON and metrics.", min=0, max=65535),
+    ] = None,
+    web_host: Annotated[
+        str | None, setting("web_host", "The web port's address; else that of gRPC, or loopback under TLS.")
+    ] = None,
+    web_name: Annotated[
+        list[str] | None, setting("web_name", "A host name that the web port answers to. Repeatable.")
+    ] = None,
+    public_editions: Annotated[
+        bool, setting("public_editions", "Serve editions on the web port without a key.")
+    ] = False,
+    public_metadata: Annotated[
+        list[str] | None, setting("public_metadata", "A metadata key that those editions show. Repeatable.")
+    ] = None,
+    edition_max_age: Annotated[
+        int, setting("edition_max_age", "Seconds for which a cache may hold an edition.", min=0)
+    ] = 30,
     log_level: LogLevel = "info",
     log_format: LogFormat = "text",
     scheduler: Scheduler = None,
@@ -47,12 +65,17 @@ def serve(
     config: Config = None,
 ) -> None:
     """Run the gRPC server, and the worker beside it."""
+    from broadsheet.server.children import stop_signal
     from broadsheet.server.rpc.listening import Tls
     from broadsheet.server.service import serving
+    from broadsheet.server.web import WebOptions
 
     tls = Tls.read(tls_certificate, tls_key, tls_client_ca) if tls_certificate and tls_key else None
     if not tls and (tls_certificate or tls_key or tls_client_ca):
         raise typer.BadParameter("TLS needs both --tls-certificate and --tls-key")
+    web = WebOptions(
+        public=public_editions, metadata=public_metadata or (), names=web_name or (), max_age=edition_max_age
+    )
     logs.begin(log_level.upper(), log_format, "server 1")
     with (
         opened(db) as database,
@@ -66,10 +89,15 @@ def serve(
             dedicated=True,
             tls=tls,
             allow_anonymous=allow_anonymous,
+            web_port=web_port,
+            web_host=web_host,
+            web=web,
         ) as address,
     ):
         stopping = stop_signal()
         print(f"Serving on {address}", flush=True)
+        if address.web:
+            print(f"The dashboard is at http://{address.web}/", flush=True)
         stopping.wait()
 
 

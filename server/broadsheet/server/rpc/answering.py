@@ -3,7 +3,7 @@
 import logging
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from time import perf_counter
 from typing import Any
@@ -17,7 +17,7 @@ from broadsheet.server.rpc.access import role_for
 from broadsheet.server.rpc.gate import Gate, secret_in
 from broadsheet.server.rpc.handlers import Handlers
 from broadsheet.server.rpc.metrics import Metrics
-from broadsheet.wire import Method, decode, encode
+from broadsheet.wire import Backlog, Method, decode, encode
 
 log = logging.getLogger(__name__)
 
@@ -42,11 +42,11 @@ class Answerer:
     def stream(
         self, keyring: Keyring, stopping: threading.Event, requests: Iterator[bytes], context: Any
     ) -> Iterator[bytes]:
-        """Handles as one all the requests that came while it handled those before."""
+        """Handles each group of requests as one."""
         secret, role = secret_in(context.invocation_metadata()), role_for(self._method.name)
         try:
-            with closing(_Inbox(requests)) as inbox:
-                while group := inbox.take(stopping):
+            with closing(_groups(requests, stopping)) as groups:
+                for group in groups:
                     keyring.admit(secret, role)  # a stream can outlast its key
                     try:
                         yield self._reply(group, batches=len(group))
@@ -77,35 +77,12 @@ class Answerer:
         self._gate.fail(context, name, error)
 
 
-class _Inbox:
-    """Reads a stream ahead on its own thread, by up to `GROUP_BYTES`."""
-
-    def __init__(self, requests: Iterator[bytes]) -> None:
-        self._group: list[bytes] = []
-        self._size, self._ended, self._changed = 0, False, threading.Condition()
-        threading.Thread(target=self._fill, args=[requests], name="inbox", daemon=True).start()
-
-    def _fill(self, requests: Iterator[bytes]) -> None:
-        with suppress(grpc.RpcError):  # the caller went away
-            for request in requests:
-                with self._changed:
-                    self._group.append(request)
-                    self._size += len(request) + 64  # empty ones take room too
-                    self._changed.notify_all()
-                    self._changed.wait_for(lambda: self._size < GROUP_BYTES or self._ended)
-        self.close()
-
-    def take(self, stopping: threading.Event) -> list[bytes]:
-        """Waits for at least one request, and gives all that have come; none once the stream has ended."""
-        with self._changed:
-            while not stopping.is_set():
-                if self._changed.wait_for(lambda: self._group or self._ended, 0.2):
-                    group, self._group, self._size = self._group, [], 0
-                    self._changed.notify_all()
-                    return group
-        raise Unavailable("the server is stopping")
-
-    def close(self) -> None:
-        with self._changed:
-            self._ended = True
-            self._changed.notify_all()
+def _groups(requests: Iterator[bytes], stopping: threading.Event) -> Generator[list[bytes], None, None]:
+    """Each group is all the requests that came while the one before was being handled."""
+    with closing(Backlog(requests, GROUP_BYTES)) as backlog, suppress(grpc.RpcError):  # the caller went away
+        while (group := backlog.held(0.2)) is not None:
+            if stopping.is_set():
+                raise Unavailable("the server is stopping")
+            if group:
+                backlog.release(len(group))
+                yield group

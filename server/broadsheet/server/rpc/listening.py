@@ -23,7 +23,8 @@ class Tls:
     @classmethod
     def read(cls, certificate: Path, private_key: Path, client_ca: Path | None = None) -> Self:
         """Checks the files, since gRPC would say only that it cannot listen."""
-        made = cls(certificate.read_bytes(), private_key.read_bytes(), client_ca and client_ca.read_bytes())
+        authority = client_ca.read_bytes() if client_ca else None
+        made = cls(certificate.read_bytes(), private_key.read_bytes(), authority)
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         try:
             problem = (

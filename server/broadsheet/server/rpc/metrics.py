@@ -48,14 +48,14 @@ class Metrics:
         gauges = {
             "edition_age_seconds": (
                 "Time since the editions being served were made.",
-                view.made and (room.mirror.clock() - view.made).total_seconds(),
+                (room.mirror.clock() - view.made).total_seconds() if view.made else None,
             ),
             "follower_lag_seconds": (
                 "Time since this process last had every write in the database.",
                 time.monotonic() - room.mirror.current_at,
             ),
-            "audit_recall": ("Recall in the index's latest audit.", audit and audit.recall),
-            "audit_target": ("The recall that the index should have.", audit and audit.target),
+            "audit_recall": ("Recall in the index's latest audit.", audit.recall if audit else None),
+            "audit_target": ("The recall that the index should have.", audit.target if audit else None),
             "clusters": ("Clusters being served.", len(view.clusters) if view.clusters else 0),
             "cached_readers": ("Readers whose state is in memory.", len(room.profiles)),
         }

@@ -22,8 +22,9 @@ class FeedService(Service):
         return {"feed": self._room.feeds.feed(reader, limit, exclude, filter, page_token)}
 
     def batch_get_feeds(self, requests: Sequence[dict[str, Any]]) -> Reply:
-        batch = [Asked(**each | {"limit": given_or(each["limit"], USUAL_LENGTH)}) for each in requests]
-        return {"feeds": self._room.feeds.feeds(batch)}
+        for request in requests:
+            request["limit"] = given_or(request["limit"], USUAL_LENGTH)
+        return {"feeds": self._room.feeds.feeds([Asked(**request) for request in requests])}
 
     def rank_articles(self, reader: str, articles: Sequence[str]) -> Reply:
         return {"items": self._room.feeds.rank(reader, articles)}
