@@ -9,13 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .geometry import Cells, Floats, Ints, assign, compact, middles
-from .hierarchy import fragments, ward_levels
+from .geometry import Cells, Floats, Ints, assign, compact, middles, spacing
+from .hierarchy import fragments, ward, ward_levels
 
 MOST_GROUPS = 128
 """No more separate groups than this are looked for."""
 
 _BORDERLAND = 0.2  # Of the way from a border to the reader's own centroid.
+_MAIN_AXES = 8
+_VARIED = 0.06
 _INCUMBENCY = 1.3  # The serving number needs less evidence, or a borderline site would flip daily.
 
 
@@ -72,7 +74,31 @@ def natural_count(
 
     best = max((level.silhouette for level in levels.values()), default=0)
     found = [at for at in levels if at <= most and levels[at].silhouette >= best / 2 and clear(at)]
-    return levels[max(found)].groups if found else None
+    if not found:
+        return None
+    count = max(found)
+    labels = ward(vectors, pieces, count)
+    # One far group makes a clear level of itself and "everybody else", who may be anything but alike.
+    between = sum(cost for at, cost in costs.items() if at < count)
+    within = sum(cost for at, cost in costs.items() if count <= at < supported_count(len(vectors)))
+    lopsided = np.bincount(labels).max() > 0.75 * len(labels) and within > between
+    return None if lopsided or _variety(vectors, labels) > _VARIED else levels[count].groups
+
+
+def _variety(vectors: Floats, labels: Ints) -> float:
+    """How much the readers within groups differ by tastes that the groups do not express.
+
+    It is the variance above noise along the main axes that the centroids do not span, as a share of the
+    squared distance between neighbouring centroids. A site in two languages has much; one taste, none.
+    """
+    centroids = middles(vectors, labels)
+    unspanned = np.linalg.svd(centroids)[2][len(centroids) :]
+    if not len(unspanned):
+        return 0.0
+    rest = (vectors - centroids[labels]) @ unspanned.T
+    variances = np.linalg.eigvalsh(rest.T @ rest / len(rest))
+    excess = variances[-_MAIN_AXES:] - 2 * np.median(variances)  # Sampling spreads noise that far.
+    return float(excess.clip(0).sum() / np.median(spacing(centroids)))
 
 
 def _spread(vectors: Floats, labels: Ints) -> Floats:

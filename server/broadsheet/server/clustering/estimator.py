@@ -1,6 +1,5 @@
 """The ensemble and its consensus as a scikit-learn estimator."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -59,7 +58,9 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """Cluster the rows of `X`, (n, d). `y` is ignored."""
         for name in ("max_clusters", "n_clusters"):
             value = getattr(self, name)
-            if (name, value) != ("n_clusters", None) and not (isinstance(value, Integral) and value >= 1):
+            if (name, value) != ("n_clusters", None) and not (
+                isinstance(value, int | np.integer) and value >= 1
+            ):
                 raise InvalidArgument(f"{name} must be a whole number of at least 1, not {value!r}")
         vectors = validate_data(self, X, dtype=np.float64)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))

@@ -61,6 +61,14 @@ def loss(vectors: Floats, centroids: Floats) -> float:
     return float(Cells(centroids).nearest(vectors)[1].mean(dtype=np.float64))
 
 
+def spacing(centroids: Floats) -> Floats:
+    """The squared distance from each centroid to the nearest other, (K,); infinite for a lone one."""
+    table = Cells(centroids).distances(centroids)
+    np.fill_diagonal(table, np.inf)
+    nearest: Floats = table.min(axis=1)
+    return nearest
+
+
 def totals(rows: Floats, labels: Ints, count: int) -> Floats:
     """The sum of the rows that have each label, (count, d)."""
     from scipy.sparse import csc_array

@@ -123,7 +123,7 @@ def _round_steps(rows: Floats, centroids: Floats, steps: int) -> Floats:
         max_points_per_centroid=len(rows),
     )
     model.train(rows, init_centroids=unit(centroids))
-    return unit(model.centroids)
+    return unit(np.asarray(model.centroids))
 
 
 def _relocate(rows: Floats, centroids: Floats, lloyd: Lloyd, random: np.random.Generator) -> Floats:

@@ -17,7 +17,7 @@ from .count import MOST_GROUPS, natural_count, supported_count
 from .ensemble import merge, unanimous, vote
 from .geometry import Cells, Floats, Ints, loss, middles, project
 from .hierarchy import fragments
-from .lineage import inherit
+from .lineage import inherit, kinship
 from .machines import Machines, connect
 from .members import plan
 from .outliers import Detector, fit_detector
@@ -177,7 +177,7 @@ class _Run:
                 centroids = exactly(vectors, prune(vectors, centroids, 1), count, self.spherical)
         if self.fixed and len(centroids) < self.fixed:
             self.report.notes.append(
-                f"{self.fixed} clusters were asked for, but the readers are distinct enough for {len(centroids)}."
+                f"{self.fixed} clusters were asked for, but only {len(centroids)} readers are distinct."
             )
         return centroids
 
@@ -237,7 +237,8 @@ class _Run:
         """The clusters with their lasting ids and their sizes, in order of id."""
         sizes = common.sum(axis=0)
         if self.previous:
-            ids, self.report.changes = inherit(common, self.previous.ids, next_id)
+            akin = kinship(self.previous.centroids, found.centroids)
+            ids, self.report.changes = inherit(common, akin, self.previous.ids, next_id)
             self.report.moved = float(common[self.previous.ids[:, None] != ids].sum() / max(1, sizes.sum()))
         else:
             ids = next_id + np.argsort(np.argsort(-sizes, kind="stable"))

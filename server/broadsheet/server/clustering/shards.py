@@ -68,7 +68,8 @@ def lots(keys: Keys, seed: int) -> Keys:
     mixed = keys + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return mixed ^ (mixed >> np.uint64(31))
+    result: Keys = mixed ^ (mixed >> np.uint64(31))
+    return result
 
 
 def draw(load: ShardLoader, seed: int, cutoff: int) -> tuple[int, Shard]:
