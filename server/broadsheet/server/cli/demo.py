@@ -1,6 +1,7 @@
 """The command that shows the whole job on a generated newsroom."""
 
 import logging
+import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,7 +11,7 @@ import typer
 
 from broadsheet.server.children import stop_signal
 from broadsheet.server.cli import reports
-from broadsheet.server.cli.common import Json, log_to_stderr, opened, progress_bars, say, show, table
+from broadsheet.server.cli.common import Json, log_to_stderr, opened, progress_bars, show, table
 from broadsheet.server.progress import Progress
 
 if TYPE_CHECKING:
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from broadsheet.server.demo import Gazette
 
 app = typer.Typer()
+
+_FIRST_MOMENTS = 40
 
 
 def _tour(news: "Client", gazette: "Gazette", progress: Progress) -> dict[str, Any]:
@@ -54,12 +57,16 @@ def _render(tour: dict[str, Any]) -> reports.Lines:
 @app.command()
 def demo(
     serve: Annotated[
-        bool, typer.Option("--serve", help="Keep it running, with new stories and clicks.")
+        bool, typer.Option("--serve", help="Keep it running, with a dashboard, stories and clicks.")
     ] = False,
     port: Annotated[
         int | None,
         typer.Option(min=0, max=65535, help="The gRPC port; 50051 with --serve, else any free one."),
     ] = None,
+    web_port: Annotated[
+        int, typer.Option(min=0, max=65535, help="With --serve, the dashboard's port.")
+    ] = 8050,
+    browser: Annotated[bool, typer.Option(help="With --serve, open the dashboard in a browser.")] = True,
     db: Annotated[
         str | None,
         typer.Option("--db", metavar="URL", help="An empty database to fill; else a temporary one."),
@@ -84,13 +91,22 @@ def demo(
         with progress_bars() as progress:
             progress("starting the server (the first start compiles its kernels)", 0, None)
             port = (50051 if serve else 0) if port is None else port
-            address = stack.enter_context(serving(database, port=port, worker=serve))
+            address = stack.enter_context(
+                serving(database, port=port, worker=serve, web_port=web_port if serve else None)
+            )
             news, gazette = stack.enter_context(Client(address)), Gazette(now())
             tour = _tour(news, gazette, progress)
+            if serve:  # so that the dashboard opens with click rates, and a second run to compare
+                progress("letting the first visitors in", 0, None)
+                for _ in range(_FIRST_MOMENTS):
+                    gazette.live(news, now())
+                news.cluster()
         show(tour, as_json, _render)
         if serve:
-            stopping = stop_signal()
-            if not as_json:
-                say("", f"Serving on {address}. Press Ctrl-C to stop.")
+            stopping, dashboard = stop_signal(), f"http://{address.web}/"
+            typer.echo(f"\nServing on {address}. Press Ctrl-C to stop.", err=as_json)
+            typer.echo(f"The dashboard is at {dashboard}", err=as_json)
+            if browser and sys.stdout.isatty():
+                typer.launch(dashboard)
             while not stopping.wait(1):
                 gazette.live(news, now())

@@ -1,4 +1,4 @@
-"""What the dashboard shows of readers and runs. Nothing here makes a page wait for a pass over all readers."""
+"""What the dashboard shows of readers and runs. No page waits for a pass over all readers."""
 
 import threading
 import time

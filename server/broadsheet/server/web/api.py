@@ -64,8 +64,8 @@ def edition(name: str, format: str) -> ResponseReturnValue:
     except NotFound:
         # Not a permanent redirect, because restoring a run brings its clusters back.
         return redirect(edition_url(site().overview.successor(cluster or 0), format, limit))
-    response = Response(printed.body, content_type=TYPES[format])
-    response.set_etag(printed.etag)
+    response = Response(printed, content_type=TYPES[format])
+    response.add_etag()
     return response.make_conditional(request)
 
 

@@ -48,7 +48,7 @@ def make_app(room: Newsroom, keys: Keyring, options: WebOptions, metrics: Callab
         options,
         metrics,
         Overview(mirror),
-        Printer(mirror, options.metadata),
+        Printer(room, options.metadata),
         Sessions(mirror.clock),
     )
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}

@@ -30,10 +30,13 @@ class Atlas:
         for position, centroid in enumerate(clusters.centroids):
             offsets = sample[homes == position][:100] - centroid
             axes = np.zeros((len(centroid), 2))
+            if len(offsets) > 1 and (inward := offsets.mean(axis=0)).any():
+                # Readers on a sphere all lie to one side of their centroid, which tells none of them apart.
+                offsets = offsets - np.outer(offsets @ inward, inward) / max(inward @ inward, 1e-12)
             if offsets.any():
                 directions = np.linalg.svd(offsets, full_matrices=False)[2][:2].T
                 spread = np.sqrt(np.square(offsets @ directions).mean(axis=0))
-                axes[:, : len(spread)] = directions / np.maximum(spread, 0.1 * spread[0])
+                axes[:, : len(spread)] = directions / np.maximum(spread, 0.1 * spread[0] + 1e-9)
             self._axes.append(axes)
 
     def place(self, vectors: Floats) -> Floats:
@@ -77,7 +80,7 @@ class Band(NamedTuple):
 
 
 def bands(runs: Sequence[Clusters], height: float) -> list[Band]:
-    """Run i stands in the middle of the i-th of equal columns. A band narrows to nothing where it is absent."""
+    """Run i stands in the middle of the i-th of equal columns. An absent cluster's band has no width."""
     ids: Ints = np.unique(np.concatenate([run.ids for run in runs]))
     shares = np.zeros((len(ids) + 1, len(runs)))
     for column, run in enumerate(runs):

@@ -1,22 +1,18 @@
-"""Editions as JSON and Atom, each encoded once for as long as it holds."""
+"""Editions as JSON and Atom."""
 
-import hashlib
 import json
 import re
-import threading
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from broadsheet.model import Edition
-from broadsheet.server.newsroom.editions import edition, position_of
-from broadsheet.server.newsroom.mirror import Mirror
+from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.storage import articles
 
 TYPES = {"json": "application/json", "atom": "application/atom+xml; charset=utf-8"}
-_HELD_BYTES = 64 << 20
 _NEVER = datetime(1970, 1, 1, tzinfo=UTC)
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # http, https, or no scheme at all. Browsers ignore spaces and control characters when they read one.
@@ -28,45 +24,24 @@ def harmless(url: str) -> str:
     return url if _HARMLESS.match(url) else ""
 
 
-class Print(NamedTuple):
-    body: bytes
-    etag: str
-
-
 class Printer:
-    def __init__(self, mirror: Mirror, metadata: Sequence[str]) -> None:
-        self._mirror, self._metadata = mirror, metadata
-        self._lock = threading.Lock()
-        self._steering: object = None
-        self._prints: dict[tuple[object, ...], tuple[object, Print]] = {}
-        self._bytes = 0
+    def __init__(self, room: Newsroom, metadata: Sequence[str]) -> None:
+        self._room, self._metadata = room, metadata
 
-    def get(self, cluster: int | None, format: str, limit: int | None) -> Print:
+    def get(self, cluster: int | None, format: str, limit: int | None) -> bytes:
         """Raises NotFound. The same edition has the same bytes, and so the same ETag, on every server."""
-        with self._lock:  # so that a crowd of requests after a change costs one encoding
-            view, now = self._mirror.view, self._mirror.clock().timestamp()
-            position = None if cluster is None else position_of(view, cluster)
-            if view.steering is not self._steering or self._bytes > _HELD_BYTES:
-                self._steering, self._prints, self._bytes = view.steering, {}, 0
-            allowed, plan = view.steering.plan(cluster, now)
-            key = (cluster, format, limit, allowed)
-            if key not in self._prints or self._prints[key][0] is not plan:
-                made = edition(view, position, limit, now)
-                body = _json(made, self._shown(made)) if format == "json" else _atom(made)
-                self._prints[key] = plan, Print(body, hashlib.blake2b(body, digest_size=12).hexdigest())
-                self._bytes += len(body) + len(allowed.mask) // 16
-            return self._prints[key][1]
+        return self._room.editions.encoded(cluster, limit, self._json if format == "json" else _atom)
 
-    def _shown(self, made: Edition) -> dict[str, dict[str, Any]]:
-        """The metadata that the operator allows, by article."""
-        if not self._metadata:
-            return {}
-        with self._mirror.database.read() as transaction:
-            found = articles.get(transaction, [item.article.id for item in made.items], opening=0)
-        return {
-            each.id: {key: each.metadata[key] for key in self._metadata if key in each.metadata}
-            for each in found
-        }
+    def _json(self, made: Edition) -> bytes:
+        """With the metadata that the operator allows."""
+        shown = {}
+        if self._metadata:
+            with self._room.database.read() as transaction:
+                for each in articles.get(transaction, [item.article.id for item in made.items], opening=0):
+                    shown[each.id] = {
+                        key: each.metadata[key] for key in self._metadata if key in each.metadata
+                    }
+        return _json(made, shown)
 
 
 def _json(made: Edition, metadata: Mapping[str, Mapping[str, Any]]) -> bytes:

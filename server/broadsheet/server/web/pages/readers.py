@@ -40,10 +40,12 @@ def _map(survey: Survey, clusters: Clusters, lineage: Sequence[tuple[Run, Cluste
             sizes = dict(zip(found.ids.tolist(), found.sizes.tolist(), strict=True))
             for id, point in zip(sizes, atlas.place(found.centroids), strict=True):
                 trails.get(id, []).append(point)
+    names = [described["label"].partition(":")[0] for described in survey.view.labels]
     discs = [
         {
             "id": id,
-            "label": survey.view.labels[at]["label"],
+            "label": described["label"],
+            "name": name if names.count(name) == 1 or not described["terms"] else described["terms"][0],
             "size": int(clusters.sizes[at]),
             "before": sizes.get(id, 0) if sizes else None,
             "x": round(float(atlas.centres[at, 0]), 1),
@@ -51,7 +53,7 @@ def _map(survey: Survey, clusters: Clusters, lineage: Sequence[tuple[Run, Cluste
             "radius": round(float(atlas.radii[at]), 1),
             "trail": charts.points([*trails[id], atlas.centres[at]]) if trails[id] else "",
         }
-        for at, id in enumerate(ids)
+        for at, (id, name, described) in enumerate(zip(ids, names, survey.view.labels, strict=True))
     ]
     homes = np.where(survey.positions < 0, 0, clusters.ids[survey.positions]).tolist()
     dots = zip(survey.ids, homes, atlas.place(survey.vectors).round().astype(int).tolist(), strict=True)

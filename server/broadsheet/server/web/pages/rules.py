@@ -6,13 +6,19 @@ from flask import g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
+from broadsheet.model.desk import Rule
 from broadsheet.model.errors import InvalidArgument, NotFound
+from broadsheet.server.newsroom.rules import state_of
 from broadsheet.server.web import forms, guards
 from broadsheet.server.web.context import site
 
 
 def listing() -> ResponseReturnValue:
-    return render_template("rules.html", rules=site().room.mirror.view.steering.rules)
+    mirror = site().room.mirror
+    by_state: dict[str, list[Rule]] = {"in force": [], "scheduled": [], "ended": []}
+    for rule in mirror.view.steering.rules:
+        by_state[state_of(rule, mirror.clock())].append(rule)
+    return render_template("rules.html", by_state=by_state)
 
 
 def draft() -> ResponseReturnValue:
@@ -48,8 +54,6 @@ def _form(form: "MultiDict[str, str]") -> ResponseReturnValue:
 
 def save() -> ResponseReturnValue:
     guards.admit("admin")
-    if "preview" in request.form:
-        return _form(request.form)
     try:
         rule = site().room.rules.put(forms.rule(request.form, g.key.name if g.key else "the desk"))
     except InvalidArgument:

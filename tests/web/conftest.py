@@ -1,0 +1,37 @@
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from broadsheet.storage import Database
+from tests.running import Clock
+from tests.web.visiting import opened
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def start(tmp_path, clock):
+    """Starts a server with a web port on SQLite; see `opened`."""
+    with ExitStack() as stack:
+        database = stack.enter_context(Database(str(tmp_path / "site.db")))
+        yield lambda **options: stack.enter_context(opened(database, clock, **options))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("needs Chromium: install it so that `chromium` can be found")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        context.set_default_timeout(120_000)
+        yield context.new_page()

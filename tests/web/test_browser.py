@@ -1,0 +1,94 @@
+"""An editor's day, in headless Chromium."""
+
+import re
+import subprocess
+from urllib.parse import urlencode
+
+from broadsheet.client import Article, Client, Event, Rule
+from tests.running import COMMAND, PATIENCE, ids
+
+HEADLINES = {
+    "markup": '<script>document.title="taken"</script> <b>Bold</b> & "quoted" {{ 7 * 7 }}',
+    "tiếng/việt?": "Giá vàng giảm mạnh, đường sắt đô thị Hà Nội mở cửa",
+    "中文": "东京都知事选举开始，大阪樱花盛开",
+    "long": "Unbroken" * 40,
+}
+
+
+def test_sign_in_pin_see_it_first_retract_and_see_it_gone(start, page):
+    site = start(keyed=True)
+    site.news.put_articles([Article(f"a{n}", f"Council meeting {n}") for n in range(12)])
+    site.news.put_articles([Article("z", "Comet seen over the harbour")])
+    assert "z" not in ids(site.news.feed("r"))
+
+    page.goto(f"{site.url}/articles")
+    page.get_by_label("Your key").fill(site.keys["admin"])
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    page.get_by_role("searchbox").fill("comet")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    comet = page.get_by_role("listitem").filter(has_text="Comet seen")
+    with page.expect_navigation():
+        comet.get_by_role("button", name="Pin").press("Enter")
+    assert ids(site.news.feed("r"))[0] == "z" and site.news.rules()[0].author == "admin key"
+
+    comet.get_by_role("button", name="Retract").click()
+    page.get_by_role("status").filter(has_text="Retract article z").wait_for()
+    assert comet.count() == 0 and "z" not in ids(site.news.feed("r", 20)) + ids(site.news.search("comet"))
+    page.get_by_role("button", name="Undo").click()
+    comet.wait_for()
+    assert ids(site.news.feed("r"))[0] == "z"
+
+    page.get_by_role("link", name="Rules").click()
+    page.get_by_role("link", name="Draft a rule").click()
+    page.get_by_label("Bury").check()
+    assert page.get_by_label("Strength").is_visible() and not page.get_by_label("Slot").is_visible()
+    page.get_by_label("Its id or name").fill("a0")
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_text("With the rule").wait_for()
+    assert len(site.news.rules()) == 1
+    page.get_by_role("button", name="Save").click()
+    page.get_by_role("status").filter(has_text="Bury article a0").wait_for()
+    page.get_by_role("button", name="Sign out").click()
+    page.get_by_label("Your key").wait_for()
+
+
+def test_headlines_show_as_typed_on_a_phone_and_nothing_is_fetched_from_elsewhere(start, page):
+    site, asked = start(), []
+    site.news.put_articles(
+        Article(id, title, title, section=title[:30], tags=[title], url="javascript:go()")
+        for id, title in HEADLINES.items()
+    )
+    site.news.record(Event(f"<i>{n}</i>", id) for n in range(9) for id in list(HEADLINES)[n % 2 :: 2])
+    site.news.cluster(clusters=2)
+    for id in HEADLINES:
+        site.news.put_rule(Rule("boost", article=id, note=HEADLINES[id]))
+    page.on("request", lambda request: asked.append(request.url))
+    page.set_viewport_size({"width": 360, "height": 740})
+    lists = ["/", "/clusters/1", "/articles", "/rules", "/rule?action=pin&name=long", "/reader?id=<i>0</i>"]
+    lists.append(f"/article?{urlencode({'id': 'tiếng/việt?'})}")
+    for path in (*lists, "/readers", "/health"):
+        assert page.goto(site.url + path).ok
+        if path in lists:
+            assert set(HEADLINES.values()) <= set(page.locator(".headline, h1").all_inner_texts()), path
+        assert page.locator("script, i, [href^=javascript]").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+    assert all(url.startswith(site.url) for url in asked)
+
+
+def test_the_demo_opens_onto_its_audiences(page):
+    command = [*COMMAND, "demo", "--serve", "--port", "0", "--web-port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = next(
+                found[1] for line in process.stdout if (found := re.match(r"Serving on (\S+)\. ", line))
+            )
+            page.goto(process.stdout.readline().split()[-1])
+            cards = page.locator("article.edition").all_inner_texts()
+            with Client(address, timeout=PATIENCE) as news:
+                assert len(cards) == len(news.clusters()) > 1
+            assert all("click rate" in card for card in cards)
+        finally:
+            process.terminate()
+    assert process.returncode == 0

@@ -1,0 +1,58 @@
+"""A server with a web port, and plain HTTP requests to it."""
+
+import json
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from types import SimpleNamespace
+from urllib.parse import urlencode
+
+from broadsheet.client import Client
+from broadsheet.server.newsroom import keys
+from broadsheet.server.service import serving
+from broadsheet.server.web import WebOptions
+from tests.running import PATIENCE
+
+
+def fetch(address, path, *, key=None, form=None, body=None, **headers):
+    """GET, or POST with a `form` or a JSON `body`. It follows no redirect."""
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    if key:
+        headers["Authorization"] = f"Bearer {key}"
+    data = None
+    if form is not None:
+        data, headers["Content-Type"] = urlencode(form, doseq=True), "application/x-www-form-urlencoded"
+    elif body is not None:
+        data, headers["Content-Type"] = (
+            body if isinstance(body, bytes) else json.dumps(body),
+            "application/json",
+        )
+    with closing(HTTPConnection(address, timeout=PATIENCE)) as connection:
+        connection.request("GET" if data is None else "POST", path, data, headers)
+        response = connection.getresponse()
+        text = response.read().decode()
+    return SimpleNamespace(
+        status=response.status, headers=response.headers, text=text, json=lambda: json.loads(text)
+    )
+
+
+@contextmanager
+def opened(database, clock, keyed=False, **options):
+    """Gives `.news` (an admin's client), `.get`, `.address`, `.url`, `.database`, and `.keys` by role."""
+    made = {role: keys.create(database, f"{role} key", role, clock()) for role in keys.ROLES if keyed}
+    with (
+        serving(database, worker=False, clock=clock, web_port=0, web=WebOptions(**options)) as address,
+        Client(address, timeout=PATIENCE, key=made.get("admin")) as news,
+    ):
+        yield SimpleNamespace(
+            news=news,
+            keys=made,
+            database=database,
+            address=address.web,
+            url=f"http://{address.web}",
+            get=lambda path, **request: fetch(address.web, path, **request),
+        )
+
+
+def listed(response):
+    """The articles' ids in an edition's JSON."""
+    return [item["article"]["id"] for item in response.json()["items"]]
