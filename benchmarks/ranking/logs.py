@@ -2,16 +2,18 @@
 
 import csv
 import gzip
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
 
 from benchmarks import CACHE, DATA
-from benchmarks.vectors import mind_rows
+from benchmarks.vectors import mind_minilm, mind_rows, mind_titles
 from broadsheet.server.evaluation import Catalogue
 from broadsheet.server.ranking import KINDS, Log
 from broadsheet.server.text import Document
+from broadsheet.server.text.encoder import _SECTION_WEIGHT
+from broadsheet.server.text.labels import Labels, commonest_sections
 
 CLICK, IMPRESSION = KINDS.index("click"), KINDS.index("impression")
 
@@ -69,3 +71,15 @@ def mind():
     catalogue = Catalogue(list(slots), [row[1] for row in news], documents=documents)
     times.sort()
     return Site(catalogue, Log(*np.array(events).T), (times[3000], times[4000]), (times[4000], times[-1] + 1))
+
+
+def mind_encoder():
+    """MIND in the encoder's space: the cached MiniLM vector of each title, with its section mixed in."""
+    site = mind()
+    documents, row = site.catalogue.documents, {title: row for row, title in enumerate(mind_titles())}
+    vectors = mind_minilm()[[row[document.title] for document in documents]]
+    vectors += _SECTION_WEIGHT * Labels(commonest_sections(documents), vectors.shape[1]).vectors(documents)
+    return replace(site, catalogue=replace(site.catalogue, documents=None, vectors=vectors))
+
+
+SITES = {"globo": globo, "small": lambda: globo(0.03), "mind": mind, "mind-encoder": mind_encoder}

@@ -42,7 +42,7 @@ def topical_clusters(dimensions=8):
 
 
 def busy_site(days=3, readers=600, visits=2500, impressions=False, loyalty=4.0, seed=0):
-    """A shelf and a log in which articles fade within hours, reader r likes topic r % 4, and stories have sequels."""
+    """A shelf and a log: articles fade within hours, reader r likes topic r % 4, and stories have sequels."""
     generator = np.random.default_rng(seed)
     articles, start = 80 * days, NOW - days * 86400
     shelf = topical_shelf(articles, born=np.linspace(start - 20_000, NOW - 600, articles), seed=seed)

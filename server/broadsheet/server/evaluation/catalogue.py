@@ -56,7 +56,7 @@ class Catalogue:
         if self.documents is not None:
             known = np.flatnonzero(born < now)
             known = known[np.argsort(born[known], kind="stable")[-FITTED:]]
-            space = text.fit(vectoriser, [self.documents[slot] for slot in known], seed=seed)
+            space = text.fit(vectoriser, [self.documents[slot] for slot in known.tolist()], seed=seed)
             vectors = space.transform(self.documents)
         else:
             vectors = np.array(self.vectors, np.float32)
@@ -85,7 +85,7 @@ def clusters_at(
     shard = clustering.Shard(
         taste.vectors, taste.clicks.astype(np.float32), taste.focus, readers.astype(np.uint64)
     )
-    shard = shard[taste.vectors.any(axis=1)]
+    shard = shard[np.flatnonzero(taste.vectors.any(axis=1))]
     outcome = clustering.cluster_readers(
         [lambda: shard], spherical=shelf.spherical, clusters=count, previous=previous, seed=seed
     )

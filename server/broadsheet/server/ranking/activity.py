@@ -82,13 +82,13 @@ def activity(log: Log, reader_clusters: Ints, half_life: HalfLife) -> tuple[Clic
 def active_seconds(times: Floats) -> Floats:
     """For ascending times, the seconds from each to the last, with long silences cut short."""
     elapsed = np.cumsum(np.minimum(np.diff(times, prepend=times[:1]), LONGEST_SILENCE))
-    return elapsed[-1:] - elapsed
+    return np.asarray(elapsed[-1:] - elapsed)
 
 
 def half_lives(times: Floats, half_life: HalfLife) -> Floats:
     """For the ascending times of a site's clicks, the half-lives from each to the last."""
     later = len(times) - np.searchsorted(times, times, side="right")
-    return later / half_life.clicks + active_seconds(times) / half_life.seconds
+    return np.asarray(later / half_life.clicks + active_seconds(times) / half_life.seconds)
 
 
 def decayed(ages: Floats, stretch: float) -> Floats:

@@ -41,4 +41,6 @@ def standardised(squares: Floats) -> Floats:
     if not squares.size:
         return squares
     mean = squares.mean(axis=1, keepdims=True)
-    return np.arcsinh((mean - squares) / (squares.std(axis=1, keepdims=True) + 1e-3 * mean + 1e-30))
+    return np.asarray(
+        np.arcsinh((mean - squares) / (squares.std(axis=1, keepdims=True) + 1e-3 * mean + 1e-30))
+    )

@@ -92,7 +92,6 @@ def print_editions(
         table,
         read_next(clicks, clicked, past, table[: len(slots), COLUMN["trend"]]),
         Scale.of(vectors[np.random.default_rng(0).permutation(len(slots))[:128]]),
-        _appeal(vectors, rows[showings.slots], showings),
     ).bind(shelf)
 
 
@@ -149,21 +148,3 @@ def _editions(
         scores = never_rising((trend + boost)[order]).astype(np.float32)
         editions.append(Edition(slots[rows[order]], scores, codes[order], halved(cells[rows[order]])))
     return editions
-
-
-def _appeal(vectors: Floats, rows: Ints, showings: Showings) -> Floats:
-    """A ridge regression of articles' click rates on their vectors, which speaks for those not yet shown."""
-    if not showings.clicked.any():
-        return np.zeros(vectors.shape[1], np.float32)
-    weights, known = decayed(showings.ages, 16), rows >= 0
-    hits = totals(rows[known], (weights * showings.clicked)[known], len(vectors))
-    expected = totals(rows[known], weights[known], len(vectors))
-    expected *= hits.sum() / max(expected.sum(), 1e-30)
-    # However often one article is shown, it is only one example of its kind.
-    trust = 1 / (1 + expected / 4)
-    say = (expected * trust).astype(np.float32)
-    centred = vectors - say @ vectors / np.float32(say.sum() + 1e-9)
-    scatter = (centred.T * say) @ centred
-    ridge = 10 * np.trace(scatter) / (say.sum() + 1e-9) + 1e-9
-    pull = ((hits - expected) * trust) @ centred
-    return np.linalg.solve(scatter + ridge * np.eye(len(scatter)), pull).astype(np.float32)

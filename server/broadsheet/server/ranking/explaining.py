@@ -13,18 +13,19 @@ from broadsheet.server.ranking.model import (
     READ_NEXT_SIGNALS,
     SECTION_SIGNALS,
     SIGNALS,
+    VECTOR_SIGNALS,
 )
 from broadsheet.server.ranking.press import Press
 from broadsheet.server.ranking.profiles import Profile
 from broadsheet.server.ranking.signals import blend_of, signals
 
 _PARTS = {
-    "popularity": (*(name for name in ARTICLE_SIGNALS if name != "age"), "appeal"),
+    "popularity": tuple(name for name in ARTICLE_SIGNALS if name != "age"),
     "freshness": ("age",),
     "cluster": CLUSTER_SIGNALS,
     "read_next": READ_NEXT_SIGNALS,
     "section": SECTION_SIGNALS,
-    "taste": ("taste", "like_last", "like_recent"),
+    "taste": VECTOR_SIGNALS,
 }
 
 

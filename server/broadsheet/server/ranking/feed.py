@@ -145,7 +145,7 @@ def _scored(
     nearest: Nearest,
     variant: str,
 ) -> tuple[str, Ints, Floats, Ints]:
-    """Fill `picks` with candidates. Returns their source, and the best ones' positions, scores and reasons."""
+    """Fill `picks` with candidates. Returns their source, then the page's positions, scores and reasons."""
     if press is None or (method := scoring(profile, press, variant)) is None:
         return "newest", np.empty(0, np.intp), np.empty(0), picks.codes
     blend, weights = blend_of(profile, press)

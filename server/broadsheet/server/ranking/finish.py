@@ -107,7 +107,9 @@ def fatigue(slots: Ints, profile: Profile) -> Floats:
     if not len(profile.ignored):
         return np.zeros(len(slots))
     at = np.minimum(np.searchsorted(profile.ignored, slots), len(profile.ignored) - 1)
-    return FATIGUE * np.maximum(profile.ignored_counts[at] * (profile.ignored[at] == slots) - PATIENCE, 0)
+    return np.asarray(
+        FATIGUE * np.maximum(profile.ignored_counts[at] * (profile.ignored[at] == slots) - PATIENCE, 0)
+    )
 
 
 def reasons(codes: Ints, table: Floats) -> Ints:

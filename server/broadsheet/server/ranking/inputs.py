@@ -90,7 +90,8 @@ class Log:
     @property
     def read(self) -> Mask:
         """Which events show that the article was read: clicks, likes and shares."""
-        return (self.kinds != IMPRESSION) & (self.kinds != HIDE)
+        read: Mask = (self.kinds != IMPRESSION) & (self.kinds != HIDE)
+        return read
 
 
 _COLUMNS: dict[str, Any] = {

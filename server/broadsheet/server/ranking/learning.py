@@ -74,13 +74,15 @@ def learn(
     for moment in moments[:split]:
         lessons.attend(moment)
         step()
-    new, sizes = replace(model, half_life=half_life, learned=True), {}
+    sizes, networks = {}, []
     for name in ("edition", "finish", "shown"):
         examples = getattr(lessons, name).examples
         sizes[name] = len(examples)
-        if len(examples) >= FEWEST_EXAMPLES:
-            new = replace(new, **{name: fit(name, examples, seed)})
+        networks.append(
+            fit(name, examples, seed) if len(examples) >= FEWEST_EXAMPLES else getattr(model, name)
+        )
         step()
+    new = Model(half_life, networks[0], networks[1], networks[2], model.exploration, learned=True)
     del lessons, examples
 
     feeds, lists = _held_out(rehearsal, moments[split:], new, model, step)
@@ -162,7 +164,7 @@ def fit(name: str, examples: Examples, seed: int) -> Network:
 def _shares(columns: Ints, ages: Floats, stretch: float, size: int) -> Floats:
     young = int(np.searchsorted(-ages, -12 * stretch))
     counts = totals(columns[young:], decayed(ages[young:], stretch), size + 1)
-    return counts[:-1] / (counts.sum() + 1)
+    return np.asarray(counts[:-1] / (counts.sum() + 1))
 
 
 def _held_out(

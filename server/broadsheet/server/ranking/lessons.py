@@ -39,7 +39,7 @@ class _Book:
         self._count = 0
 
     def add(self, table: Floats, weights: Floats) -> None:
-        """The clicked article's signals, then the negatives', and how many articles each negative stands for."""
+        """The signals of the clicked article and of the negatives, and how many each of those stands for."""
         self._signals[self._count, : len(table)] = table
         self._offsets[self._count, 0], self._offsets[self._count, 1 : len(table)] = 0, np.log(weights)
         self._count += 1

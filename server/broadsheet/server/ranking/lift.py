@@ -45,7 +45,7 @@ def clusters_before(
     clusters like what they are made of, and not what their readers want next.
 
     `present` is each reader's cluster now, and `older` their number of clicks before these, for which the
-    present centroid stands in. `squares` (rows, K) and `between` (K, K) are squared distances to the centroids.
+    present centroid stands in. `squares` (rows, K) and `between` (K, K) are squared distances to centroids.
     """
     members = np.empty(len(clicks), np.int32)
     sums = np.zeros(len(between), np.float32)

@@ -21,7 +21,7 @@ FEWEST_CLICKS = 50
 
 
 def learn_metric(shelf: Shelf, log: Log, *, solver: Solver = "logistic", seed: int = 0) -> Floats:
-    """Float32 (d,) weights, none negative and with mean 1, from the latest clicks and their readers' histories.
+    """Float32 (d,) weights, none negative and with mean 1, from the latest clicks and what led to them.
 
     Each click is held against its rivals: the articles shown with it and skipped, or, where the log has no
     impressions, those that others were clicking at the time. After a first fit, the rivals that the metric

@@ -35,7 +35,7 @@ READ_NEXT_SIGNALS = (
     "history_back",
 )
 SECTION_SIGNALS = ("section_lift", "section_habit", "same_section")
-VECTOR_SIGNALS = ("taste", "like_last", "like_recent", "appeal")
+VECTOR_SIGNALS = ("taste", "like_last", "like_recent")
 READER_SIGNALS = ("clicks", "visit", "last_trend", "mainstream")
 SIGNALS = (
     ARTICLE_SIGNALS + CLUSTER_SIGNALS + READ_NEXT_SIGNALS + SECTION_SIGNALS + VECTOR_SIGNALS + READER_SIGNALS
@@ -98,7 +98,17 @@ _FINISH = Network.weighing(
     section_lift=0.2,
     taste=0.3,
 )
-_SHOWN = Network.weighing(trend=0.1, click_rate=0.8, section_lift=0.2, taste=0.4, next_lift=0.2)
+_SHOWN = Network.weighing(
+    trend=0.1,
+    click_rate=0.7,
+    recently_shown=-0.2,
+    typical=-0.2,
+    lift=0.15,
+    next_lift=0.2,
+    section_lift=0.1,
+    taste=0.45,
+    like_recent=0.1,
+)
 
 
 @dataclass(frozen=True, eq=False)

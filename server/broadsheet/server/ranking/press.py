@@ -9,7 +9,7 @@ from broadsheet.server.ranking.arrays import Floats, Ints, pack, stable_order, u
 from broadsheet.server.ranking.closeness import Scale
 from broadsheet.server.ranking.inputs import Shelf
 from broadsheet.server.ranking.model import CLUSTER_SIGNALS, COLUMN, Model
-from broadsheet.server.ranking.read_next import ReadNext
+from broadsheet.server.ranking.read_next import GRAIN, ReadNext
 from broadsheet.server.ranking.trend import BLANKS, OLD_ROW
 
 NEIGHBOUR_POOL = 256
@@ -60,7 +60,7 @@ class Lookups:
     pool: Ints
     pool_vectors: Floats
     pool_offsets: Floats
-    """The front page's head, among which neighbours are sought: the nearest has most `vector @ x + offset`."""
+    """The front page's head, where neighbours are sought: the nearest has most `vector @ x + offset`."""
     front_scores: Floats
     """By row."""
     by_cluster: Floats
@@ -85,8 +85,6 @@ class Press:
     """(rows + BLANKS, ARTICLE_SIGNALS)."""
     read_next: ReadNext
     scale: Scale
-    appeal: Floats
-    """(d,): the direction in which articles are clicked more often than they are shown."""
     lookups: Lookups = field(init=False)
 
     def bind(self, shelf: Shelf) -> "Press":
@@ -133,8 +131,7 @@ class Press:
             "table": self.table.astype(np.float16),
             "starts": self.read_next.starts,
             "targets": self.read_next.targets,
-            "pairs": self.read_next.values.astype(np.float16),
-            "appeal": self.appeal,
+            "pairs": (self.read_next.values / GRAIN).astype(np.int8),
         }
         return pack("press", facts, arrays)
 
@@ -158,7 +155,6 @@ class Press:
             facts["has_impressions"],
             slots,
             arrays["table"],
-            ReadNext(arrays["starts"], arrays["targets"], arrays["pairs"]),
+            ReadNext(arrays["starts"], arrays["targets"], arrays["pairs"] * np.float32(GRAIN)),
             Scale(**facts["scale"]),
-            arrays["appeal"],
         ).bind(shelf)

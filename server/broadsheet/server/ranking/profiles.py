@@ -76,7 +76,7 @@ def profile(
     memberships, outlier, blend, weights = None, False, NO_SLOTS, np.empty(0, np.float32)
     if vector is not None and clusters is not None and len(clusters.centroids):
         memberships = clusters.memberships(vector[None])[0]
-        outlier = bool(clusters.outliers(vector[None], taste.clicks, taste.focus)[0])
+        outlier = bool(clusters.outliers(vector[None], taste.clicks.astype(np.float32), taste.focus)[0])
         blend = np.argsort(-memberships, kind="stable")[:BLENDED].astype(np.int32)
         blend = blend[memberships[blend] >= SLIGHT * memberships[blend[0]]]
         weights = (memberships[blend] / memberships[blend].sum()).astype(np.float32)

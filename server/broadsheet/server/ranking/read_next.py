@@ -6,10 +6,12 @@ import numba
 import numpy as np
 
 from broadsheet.server.ranking.activity import Clicks, decayed
-from broadsheet.server.ranking.arrays import Floats, Ints, halved, largest, run_starts, totals
+from broadsheet.server.ranking.arrays import Floats, Ints, largest, run_starts, totals
 
 SHARE, RECENT_NEXT, NEXT, LATER, EARLIER, READ_FIRST = range(6)
 PAIRS = 32_768
+GRAIN = 1 / 16
+"""Values are multiples of this, so each is stored in a byte."""
 SPELLS, SPELL_CLICKS = 40, 80
 # Clicks this far apart in one reader's history still link their articles.
 REACH = 5
@@ -46,7 +48,8 @@ def spells(clicks: Clicks, rows: Ints, size: int) -> Spells:
     ago = 1 - (clicks.turns + 0.5) / max(len(clicks), 1)
     spell = (count * (np.sqrt(1 + 80 * ago) - 1) / 8).astype(np.int64)
     shares = _by_spell(rows[rows >= 0], spell[rows >= 0], None, size, count)
-    return Spells(shares / np.maximum(totals(spell, None, count), 1).astype(np.float32), spell)
+    shares /= np.maximum(totals(spell, None, count), 1)
+    return Spells(shares, spell)
 
 
 def read_next(clicks: Clicks, rows: Ints, past: Spells, trend: Floats) -> ReadNext:
@@ -101,7 +104,8 @@ def read_next(clicks: Clicks, rows: Ints, past: Spells, trend: Floats) -> ReadNe
     kept = kept[source[kept] != target[kept]]
     kept = kept[np.argsort(source[kept] * 1000.0 - promise[kept])]
     starts = np.searchsorted(source[kept], np.arange(size + 1))
-    return ReadNext(starts.astype(np.int32), target[kept].astype(np.int16), halved(values[kept]))
+    values = np.clip(np.rint(values[kept] / GRAIN), -127, 127) * np.float32(GRAIN)
+    return ReadNext(starts.astype(np.int32), target[kept].astype(np.int16), values)
 
 
 def _by_spell(rows: Ints, spell: Ints, weights: Floats | None, size: int, count: int) -> Floats:

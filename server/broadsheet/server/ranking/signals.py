@@ -22,7 +22,7 @@ _TREND, _SLOWEST, _SECTION_SHARE = COLUMN["trend"], COLUMN["share_5"], COLUMN["s
 _LIFT, _NEARNESS = COLUMN["lift"], COLUMN["nearness"]
 _PAIR, _HISTORY_LIFT, _HISTORY_BACK = COLUMN["next_share"], COLUMN["history_lift"], COLUMN["history_back"]
 _SECTION_LIFT, _SECTION_HABIT, _SAME_SECTION = (COLUMN[name] for name in SECTION_SIGNALS)
-_TASTE, _LIKE_LAST, _LIKE_RECENT, _APPEAL = (COLUMN[name] for name in VECTOR_SIGNALS)
+_TASTE, _LIKE_LAST, _LIKE_RECENT = (COLUMN[name] for name in VECTOR_SIGNALS)
 _LAST_TREND, _MAINSTREAM = COLUMN["last_trend"], COLUMN["mainstream"]
 
 
@@ -49,11 +49,9 @@ def signals(profile: Profile, shelf: Shelf, press: Press, slots: Ints, now: floa
             rows, recent, lookups.rows, press.table, pairs.starts, pairs.targets, pairs.values, places, out
         )
         _from_sections(slots, recent[0], shelf.sections, profile.sections, profile.section_clicks, out)
-    if profile.vector is not None and len(press.appeal) == len(profile.vector):
-        queries = np.concatenate((profile.vector[None], press.appeal[None], shelf.vectors[recent[:COMPARED]]))
+    if profile.vector is not None:
+        queries = np.concatenate((profile.vector[None], shelf.vectors[recent[:COMPARED]]))
         _from_vectors(slots, shelf.vectors, queries, press.scale.mean, press.scale.deviation, out)
-    elif press.has_impressions and len(press.appeal) == shelf.vectors.shape[1]:
-        out[:, _APPEAL] = shelf.vectors[slots] @ press.appeal
     return out
 
 
@@ -145,29 +143,22 @@ def _from_sections(
 def _from_vectors(
     slots: Ints, vectors: Floats, queries: Floats, mean: float, deviation: float, out: Floats
 ) -> None:
-    """`queries` are the reader's vector, the direction of appeal, and the latest articles."""
+    """`queries` are the reader's vector and then the latest articles. A zero vector is near nothing."""
     for i in range(len(slots)):
-        slot, length, appeal = slots[i], np.float32(0), np.float32(0)
-        for j in range(vectors.shape[1]):
-            length += vectors[slot, j] * vectors[slot, j]
-            appeal += vectors[slot, j] * queries[1, j]
-        out[i, _APPEAL] = appeal
-        if length == 0:
-            continue
+        slot = slots[i]
         for q in range(len(queries)):
-            if q == 1:
-                continue
-            square = other = np.float32(0)
+            square = length = other = np.float32(0)
             for j in range(vectors.shape[1]):
                 step = vectors[slot, j] - queries[q, j]
                 square += step * step
+                length += vectors[slot, j] * vectors[slot, j]
                 other += queries[q, j] * queries[q, j]
-            z = (mean - square) / deviation if other > 0 else 0.0
+            z = (mean - square) / deviation if length > 0 and other > 0 else 0.0
             if q == 0:
                 out[i, _TASTE] = z
-            if q == 2:
-                out[i, _LIKE_LAST] = z
-            if q == 2 or (q > 2 and z > out[i, _LIKE_RECENT]):
+            elif q == 1:
+                out[i, _LIKE_LAST] = out[i, _LIKE_RECENT] = z
+            elif z > out[i, _LIKE_RECENT]:
                 out[i, _LIKE_RECENT] = z
         for column in range(_TASTE, _LIKE_RECENT + 1):
             out[i, column] = math.asinh(out[i, column])

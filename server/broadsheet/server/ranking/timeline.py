@@ -56,7 +56,7 @@ class Timeline:
         return self._in_time[events[events < self._end(now)]]
 
     def histories(self, readers: Ints, now: float | Floats) -> Log:
-        """Several readers' events before `now` (one time, or one each), renumbered by position in `readers`."""
+        """Several readers' events before `now` (one time, or one each), numbered by place in `readers`."""
         counts = self._starts[readers + 1] - self._starts[readers]
         owners = np.repeat(np.arange(len(readers)), counts)
         events = self._by_reader[
@@ -118,7 +118,7 @@ class Timeline:
 
 
 class Rehearsal:
-    """The worker's editions and the server's profiles at past moments, for one space and one set of clusters."""
+    """The worker's editions and the server's profiles at past moments, for one space and one run."""
 
     def __init__(
         self, timeline: Timeline, shelf: Shelf, clusters: "Clusters | None", expires: Floats | None = None
@@ -165,7 +165,7 @@ class Rehearsal:
         for start in range(0, len(readers), READERS_AT_ONCE):
             some = readers[start : start + READERS_AT_ONCE]
             taste = tastes(self.timeline.histories(some, now), self.shelf, len(some))
-            odd = clusters.outliers(taste.vectors, taste.clicks, taste.focus)
+            odd = clusters.outliers(taste.vectors, taste.clicks.astype(np.float32), taste.focus)
             placed = np.where(odd, OUTLIER, clusters.nearest(taste.vectors))
             self._placed[some] = np.where(taste.vectors.any(axis=1), placed, NO_CLUSTER)
             self._clicks[some], self._fresh[some] = taste.clicks, True

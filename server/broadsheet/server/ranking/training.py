@@ -57,7 +57,8 @@ def train(examples: Examples, start: Network, layered: Mask, seed: int = 0) -> N
     lists, width, size = examples.signals.shape
     sample = examples.signals[:: lists // 4096 + 1][np.isfinite(examples.offsets[:: lists // 4096 + 1])]
     mean, deviation = sample.mean(axis=0), sample.std(axis=0)
-    scale = np.where(deviation > 1e-4, 1 / np.maximum(deviation, 0.05), 0).astype(np.float32)
+    # The floor keeps a signal that is nearly always zero from getting a wild weight on little evidence.
+    scale = np.where(deviation > 1e-4, 1 / np.maximum(deviation, 0.2), 0).astype(np.float32)
     layered = layered & (scale > 0)
 
     one = WIDE if lists >= MANY_LISTS else NARROW

@@ -79,7 +79,7 @@ def _later_sums(weights: Floats, clicks: Clicks) -> Floats:
     """For each click, the total weight of the same reader's later clicks."""
     running = np.cumsum(weights)
     starts = run_starts(clicks.readers)
-    return running[np.roll(starts, -1)][np.cumsum(starts) - 1] - running
+    return np.asarray(running[np.roll(starts, -1)][np.cumsum(starts) - 1] - running)
 
 
 def _click_rates(rows: Ints, showings: Showings, stretch: float, size: int) -> tuple[Floats, Floats]:

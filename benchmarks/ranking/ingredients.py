@@ -1,0 +1,116 @@
+"""What each group of signals adds: `python -m benchmarks.ranking.ingredients globo|small|mind|mind-encoder`.
+
+A network is fitted without the group on the events before the development stretch, and judged on that stretch.
+Globo judges the finish, on the feed's own candidates. MIND judges the network for shown lists.
+"""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.ranking.logs import SITES
+from broadsheet.server.evaluation.catalogue import clusters_at
+from broadsheet.server.ranking import Model
+from broadsheet.server.ranking.finish import CANDIDATES, take_candidates
+from broadsheet.server.ranking.learning import best_half_life, plan
+from broadsheet.server.ranking.lessons import Lessons, no_index
+from broadsheet.server.ranking.measures import CUT, auc, resampled_means
+from broadsheet.server.ranking.model import (
+    CLUSTER_SIGNALS,
+    COLUMN,
+    READ_NEXT_SIGNALS,
+    READER_SIGNALS,
+    SECTION_SIGNALS,
+    SIGNALS,
+)
+from broadsheet.server.ranking.picks import Picks
+from broadsheet.server.ranking.signals import signals
+from broadsheet.server.ranking.timeline import Rehearsal, Timeline
+from broadsheet.server.ranking.training import Examples, train
+
+GROUPS = {
+    "several half-lives, and age": (*(f"share_{rung}" for rung in range(6)), "age"),
+    "openings and saturation": ("opening", "recent_opening", "saturation", "recent_saturation"),
+    "click rates": ("click_rate", "recent_rate", "shown", "recently_shown"),
+    "clusters": (*CLUSTER_SIGNALS, "typical"),
+    "read-next": READ_NEXT_SIGNALS,
+    "sections": (*SECTION_SIGNALS, "section_share"),
+    "the reader's vectors": ("taste", "like_last", "like_recent"),
+    "the reader's state": READER_SIGNALS,
+}
+CASES, PRINTINGS, LESSONS = 15_000, 96, 100
+
+
+def questions(rehearsal, model, start, end):
+    """(reader, signals, clicked) for each shown list, or else for clicks by readers with a history."""
+    cases, lists = rehearsal.timeline.cases, rehearsal.timeline.shown_lists(start, end)
+    shelf, every = rehearsal.shelf, max(int((end - start) / 600 / PRINTINGS), 1)
+    times = cases.times
+    cases = cases[(times >= start) & (times < end) & ((times - start) // 600 % every == 0)]
+    cases = cases[np.random.default_rng(0).random(len(cases)) < CASES / len(cases)]
+    for now in start + 600 * np.unique((cases.times - start) // 600):
+        press, allowed = rehearsal.press(now, model), rehearsal.eligible(now)
+        for shown in (each for each in lists if now <= each.time < now + 600):
+            profile = rehearsal.profile(shown.reader, shown.time)
+            yield shown.reader, signals(profile, shelf, press, shown.slots, shown.time), shown.clicked
+        for case in np.flatnonzero((cases.times >= now) & (cases.times < now + 600) & (not lists)):
+            profile = rehearsal.profile(cases.readers[case], cases.times[case])
+            if profile.clicks:
+                picks = Picks(allowed, profile.barred, CANDIDATES)
+                take_candidates(picks, profile, shelf, press, no_index)
+                table = signals(profile, shelf, press, picks.slots, cases.times[case])
+                yield cases.readers[case], table, picks.slots == cases.articles[case]
+
+
+def reciprocal_rank(scores, clicked):
+    place = (scores >= scores[clicked].max(initial=-np.inf)).sum()
+    return 1 / place if clicked.any() and place <= CUT else 0.0
+
+
+def without(names, examples, start, layers=True):
+    kept = np.ones(len(SIGNALS), np.float32)
+    kept[[COLUMN[name] for name in names]] = 0
+    blind = Examples(examples.signals * kept, examples.offsets)
+    return train(blind, replace(start, linear=start.linear * kept), np.full(len(SIGNALS), layers))
+
+
+def main(name):
+    site = SITES[name]()
+    start, end = site.development
+    timeline = Timeline(site.log[~(site.log.times >= end)])
+    shelf = site.catalogue.shelf(site.catalogue.births(site.log), start, "tfidf", 0)
+    clusters = clusters_at(timeline, shelf, start, 32, None, 0)
+    past = Timeline(timeline.before(start))
+    moments = plan(past, 0)[-LESSONS:]
+    model = Model(half_life=best_half_life(past.cases, moments, len(shelf)))
+    lessons = Lessons(Rehearsal(past, shelf, clusters), model, moments, 0)
+    for moment in moments:
+        lessons.attend(moment)
+    part, measure = ("shown", auc) if len(lessons.shown.examples) else ("finish", reciprocal_rank)
+    examples, default = getattr(lessons, part).examples, getattr(model, part)
+    readers, tables, clicked = zip(
+        *questions(Rehearsal(timeline, shelf, clusters), model, start, end), strict=True
+    )
+
+    networks = {"everything": without((), examples, default), "default weights": default}
+    networks["without the layers"] = without((), examples, default, layers=False)
+    for group, names in GROUPS.items():
+        if examples.signals[:, :, [COLUMN[name] for name in names]].any():
+            networks[f"without {group}"] = without(names, examples, default)
+    values = np.array(
+        [
+            [measure(network(table), hits) for network in networks.values()]
+            for table, hits in zip(tables, clicked, strict=True)
+        ]
+    )
+    draws = resampled_means(values, np.array(readers))
+    print(f"{name}: {measure.__name__} of {len(values)} cases, fitted on {len(examples)}; {model.half_life}")
+    for column, label in enumerate(networks):
+        mean, margin = values[:, column].mean(), 1.96 * (draws[:, column] - draws[:, 0]).std()
+        print(f"  {label:38}{mean:.4f}  {mean - values[:, 0].mean():+.4f} ±{margin:.4f}")
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        main(name)
