@@ -13,6 +13,9 @@ from broadsheet.storage.columns import Floats
 from broadsheet.storage.schema import articles, events, reader_vectors, readers, spaces
 from broadsheet.storage.transaction import Transaction, Write, chunks
 
+#: A reader who was only ever made by their events has no list of interests, not even an empty one.
+WAS_PUT = readers.c.interests.is_not(None)
+
 
 class ReaderVectors(NamedTuple):
     """Readers' vectors (n, d) in one space, with their counts of clicks (n,) and their focus (n,)."""
@@ -44,9 +47,7 @@ def remove(write: Write, ids: Sequence[str], now: datetime) -> int:
 
 def merge(write: Write, source: str, merged: Reader, now: datetime) -> int:
     """Stores `merged`, gives it the events of `source`, and deletes that. Counts the events moved."""
-    # An event alone stores none of these, and retention tells such a reader by that.
-    declared = merged.interests or merged.metadata or merged.vector is not None
-    if declared:
+    if write.connection.scalar(select(WAS_PUT).where(readers.c.id == source)):
         put(write, [merged])
     write.upsert(readers, [{"id": merged.id, "version": write.version, "last_seen": merged.last_seen}])
     moved = write.connection.execute(

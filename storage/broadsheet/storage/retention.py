@@ -34,11 +34,10 @@ def remove_events(write: Write, before: datetime, limit: int, now: datetime) -> 
 
     theirs = events.c.reader == readers.c.id
     last_seen = select(func.max(events.c.time)).where(theirs).scalar_subquery()
-    never_put = readers.c.interests.is_(None)
     for chunk in chunks(sorted(set(touched))):
         these = readers.c.id.in_(chunk)
         connection.execute(update(readers).where(these).values(version=write.version, last_seen=last_seen))
-        empty = select(readers.c.id).where(these, never_put, ~exists().where(theirs))
+        empty = select(readers.c.id).where(these, ~stored_readers.WAS_PUT, ~exists().where(theirs))
         stored_readers.remove(write, connection.scalars(empty).all(), now)
     return len(touched)
 

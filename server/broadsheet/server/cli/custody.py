@@ -100,9 +100,9 @@ def tidy(
 
 @reader.command()
 def export(
-    id: Annotated[str, typer.Argument(metavar="READER")],
+    id: Annotated[str, typer.Argument(metavar="READER", help="The reader's id.")],
     db: Db = DEFAULT_DB,
-    _: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+    _: Annotated[bool, typer.Option("--json", help="It prints JSON anyway.")] = True,
 ) -> None:
     """Print all that is held about a reader, as JSON."""
     from broadsheet.server.newsroom import privacy
@@ -121,7 +121,12 @@ def erase(ids: Readers, db: Db = DEFAULT_DB, as_json: Json = False) -> None:
 
 
 @reader.command()
-def merge(anonymous: str, account: str, db: Db = DEFAULT_DB, as_json: Json = False) -> None:
+def merge(
+    anonymous: Annotated[str, typer.Argument(help="The id to give up.")],
+    account: Annotated[str, typer.Argument(help="The id to keep, which need not exist yet.")],
+    db: Db = DEFAULT_DB,
+    as_json: Json = False,
+) -> None:
     """Give an anonymous reader's history to an account, and erase the anonymous id."""
     from broadsheet.model.records import now
     from broadsheet.server.newsroom import privacy

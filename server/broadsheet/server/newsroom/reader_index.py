@@ -15,6 +15,7 @@ from broadsheet.storage.readers import ReaderVectors
 from broadsheet.storage.transaction import chunks
 
 _READERS_AT_A_TIME = 20_000
+_SPARE_SLOTS = 500
 
 
 class ReaderIndex:
@@ -43,9 +44,9 @@ class ReaderIndex:
     def suits(self, view: View) -> bool:
         """Whether it can follow on to this view, or has to be built again."""
         same = view.space.id == self.space.id and view.site.index_version == self.version
-        return same and (
-            self._synced >= view.site.horizon or view.site.content_version == self._content_version
-        )
+        follows = self._synced >= view.site.horizon or view.site.content_version == self._content_version
+        wasteful = len(self.ids) > 2 * len(self.live) + _SPARE_SLOTS  # a deleted reader keeps their slot
+        return same and follows and not wasteful
 
     def follow(self, view: View) -> None:
         """Takes in every change up to the view."""
@@ -53,7 +54,7 @@ class ReaderIndex:
             if view.site.content_version <= self._content_version:
                 return
             with self._database.read() as transaction:
-                self._delete(deletions.since(transaction, "reader", self._synced))
+                self._delete(deletions.readers_since(transaction, self._synced, self.slots))
                 for ids in chunks(readers.stale_since(transaction, self._synced), _READERS_AT_A_TIME):
                     found = derive(transaction, self.space, view.shelf, ids)
                     self._delete(list(set(ids) - set(found.ids)))

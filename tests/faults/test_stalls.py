@@ -1,0 +1,73 @@
+"""A process that stalls in the middle of a job, and wakes after another has taken over."""
+
+from datetime import timedelta
+from functools import partial
+
+import pytest
+
+from broadsheet.client import Article, Conflict, Event
+from broadsheet.model import Reindex
+from broadsheet.model.records import now
+from broadsheet.server.newsroom.mirror import Mirror
+from broadsheet.server.worker import editions, runs
+from broadsheet.server.worker.reindex import reindex
+from broadsheet.storage import lease, site
+from tests.custody.sites import rows, stock
+
+JOBS = {
+    "run": partial(runs.run_now, clusters=2),
+    "restore": partial(runs.restore, id=1),
+    "new index": partial(reindex, change=Reindex(index="kdtree")),
+    "new space": partial(reindex, change=Reindex(metric="euclidean")),
+}
+
+
+def published(database):
+    """All that is stored, other than the count of writes and the lease."""
+    with database.read() as transaction:
+        return rows(database) | {"site": site.get(transaction)._replace(version=0), "lease": None}
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_holder_that_stalls_at_any_stage_can_change_nothing_more(database, news, job):
+    stock(news, now())
+    news.cluster(3)
+
+    def finishes(stalling_at):
+        stages, taken = {}, []
+
+        def stall(stage, done, total):
+            if stages.setdefault(stage.partition(":")[0], len(stages)) == stalling_at and not taken:
+                with database.write() as write:  # as another process does once the term has run out
+                    token = lease.take(write, now() + timedelta(hours=1), now())
+                taken.extend([token, published(database)])
+
+        news.record([Event("r0", "a1")])
+        try:
+            JOBS[job](Mirror(database), progress=stall)
+        except Conflict:
+            assert published(database) == taken[1]
+            return False
+        assert not taken, "it finished without the lease"
+        return True
+
+    assert next(stage for stage in range(20) if finishes(stage)) > 0
+
+
+@pytest.mark.parametrize("meanwhile", ["refresh", "run"])
+def test_a_refresh_that_stalls_does_not_replace_newer_editions(database, news, monkeypatch, meanwhile):
+    stock(news, now())
+    news.cluster(3)
+    print_editions = editions.print_editions
+
+    def stall(*arguments):
+        stale = print_editions(*arguments)
+        monkeypatch.undo()
+        news.put_articles([Article("breaking", vector=[1, 1, 1])])
+        assert news.cluster(2) if meanwhile == "run" else editions.refresh(Mirror(database))
+        stall.newer = published(database)
+        return stale
+
+    monkeypatch.setattr(editions, "print_editions", stall)
+    assert not editions.refresh(Mirror(database))
+    assert published(database) == stall.newer
