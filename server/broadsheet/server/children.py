@@ -25,7 +25,7 @@ log = logging.getLogger("broadsheet.server.children")  # a child runs this modul
 
 RESTART_SECONDS, STOP_SECONDS = 1, 15
 #: The niceness of a child that must not slow the servers down.
-BACKGROUND = 15
+BACKGROUND = 5
 
 
 def stop_signal() -> threading.Event:
