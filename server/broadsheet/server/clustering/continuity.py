@@ -10,6 +10,7 @@ import numpy as np
 
 from .centroids import prune
 from .geometry import Cells, Floats, Mask, assign, loss, middles, totals
+from .lineage import kinship
 
 _PRICE = 0.5  # To move 1% of the idle readers, an edit must save this many per cent of the loss.
 _ALLOWANCE = 0.035  # The share of idle readers whom one run may move.
@@ -39,7 +40,8 @@ def follow(
         elif len(kept) >= most or saved[-1].max() < _NEW_TASTE:
             worth[-1] = 0
         # Moving a centroid is better than adding one beside it, if the two come to nearly the same.
-        worth[-1, saved[:-1].max(axis=0) > 0.9 * saved[-1]] *= 0.5
+        nudged = (saved[:-1] * kinship(kept, candidates)).max(axis=0)
+        worth[-1, nudged > 0.9 * saved[-1]] *= 0.5
         worth[(spent + moved > _ALLOWANCE) & (saved < _UPHEAVAL)] = 0
         place, choice = np.unravel_index(worth.argmax(), worth.shape)
         if worth[place, choice] < _TRIFLE:
