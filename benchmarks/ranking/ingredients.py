@@ -1,6 +1,6 @@
 """What each group of signals adds: `python -m benchmarks.ranking.ingredients globo|small|mind|mind-encoder`.
 
-A network is fitted without the group on the events before the development stretch, and judged on that stretch.
+A network is fitted without the group on the events before the development stretch, and judged on it.
 Globo judges the finish, on the feed's own candidates. MIND judges the network for shown lists.
 """
 

@@ -12,7 +12,7 @@ DEPTH = 500
 
 
 class Trending:
-    """Each article's clicks, decayed by the wall clock at each of HALF_LIVES, as logs that never underflow."""
+    """Each article's clicks, decayed by the wall clock at each of HALF_LIVES. Logs, so none underflows."""
 
     def __init__(self, clicks: Log, size: int) -> None:
         self._clicks, self._end = clicks, 0
