@@ -78,7 +78,7 @@ class Site:
     def print(self, log, model):
         taste = tastes(log, self.shelf, log.readers.max(initial=-1) + 1)
         placed = np.full(len(taste.clicks), -1)
-        if self.clusters is not None:
+        if self.clusters:
             placed = np.where(taste.vectors.any(axis=1), self.clusters.nearest(taste.vectors), -1)
         timed = log[~np.isnan(log.times)]
         return print_editions(

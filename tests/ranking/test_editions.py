@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.clustering import Clusters
 from broadsheet.server.ranking import Model, Press, print_editions
 from broadsheet.server.ranking.editions import EDITION_SIZE
 from tests.ranking.newsroom import (
@@ -117,7 +118,7 @@ def test_a_damaged_press_is_refused(data):
 
 
 @pytest.mark.parametrize("articles", [0, 1, 2])
-@pytest.mark.parametrize("clusters", [None, CLUSTERS])
+@pytest.mark.parametrize("clusters", [None, Clusters.empty(), CLUSTERS])
 def test_an_almost_empty_site_prints(articles, clusters):
     site = Site(topical_shelf(articles), log_of([]), clusters)
     site.press = Press.from_bytes(site.press.to_bytes(site.shelf), site.shelf)

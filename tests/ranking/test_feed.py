@@ -99,6 +99,11 @@ def test_a_plain_taste_shows_whatever_is_trending_and_whatever_the_model(section
         assert (site.feed([1000 + 4 * k + topic for k in range(15)]).slots % 4 == topic).sum() >= 7
 
 
+def test_keeping_to_a_section_that_is_most_of_the_paper_is_no_taste():
+    shelf = shelf_of(np.random.default_rng(0).normal(size=(100, 16)), ["news"] * 95 + ["sport"] * 5)
+    assert Site(shelf, log_of(crowd({99: 20, 50: 2}))).feed(range(15)).slots[0] == 99
+
+
 def test_an_outlier_leans_on_their_own_vector():
     shelf = topical_shelf(2000)
     shelf.vectors[1500:1520] = np.eye(8)[7]

@@ -45,15 +45,16 @@ def test_a_learned_model_follows_a_plain_taste_years_later(taught):
         assert (site.feed(range(topic, 60, 4)).slots % 4 == topic).sum() >= 7
 
 
-def test_a_model_that_is_no_better_is_not_served(taught):
+def test_a_model_that_is_no_better_is_not_served(taught, monkeypatch):
     shelf, log, model, _ = taught
+    monkeypatch.setattr(learning, "fit", lambda name, *_: getattr(model, name))
     kept, report = learn(shelf, log, CLUSTERS, model)
     assert kept is model
     assert not report["accepted"]
 
 
 def test_a_model_that_beats_a_bad_one_but_not_trending_is_not_served(monkeypatch):
-    monkeypatch.setattr(learning, "fit", lambda *_: Network.weighing(section_share=1.0, age=-0.05))
+    monkeypatch.setattr(learning, "fit", lambda *_: Network.weighing(typical=1.0, age=-0.1))
     bad = Model(edition=Network.weighing(age=1.0), finish=Network.weighing(age=1.0))
     kept, report = learn(*busy_site(visits=900), CLUSTERS, bad)
     assert report["feed_mrr"]["trending"] > report["feed_mrr"]["new"] > report["feed_mrr"]["present"]

@@ -45,7 +45,7 @@ def print_editions(
     events count for nothing. `reader_clicks` (R,) is their `Tastes.clicks`; with it, each click is credited
     to the cluster that its reader was in beforehand, which makes better editions.
     """
-    centroids = shelf.vectors[:0] if clusters is None else clusters.centroids.astype(np.float32)
+    centroids = clusters.centroids if clusters else shelf.vectors[:0]
     reader_clusters = np.asarray(reader_clusters if len(centroids) else np.minimum(reader_clusters, -1), "i4")
     if reader_clusters.max(initial=-1) >= len(centroids):
         raise InvalidArgument("reader_clusters names a cluster that does not exist")
@@ -57,9 +57,7 @@ def print_editions(
 
     squares = squared_distances(centroids, vectors)
     nearness = standardised(squares)
-    typical = (
-        np.zeros(len(slots)) if clusters is None else clusters.sizes @ nearness / max(clusters.sizes.sum(), 1)
-    )
+    typical = clusters.sizes @ nearness / max(clusters.sizes.sum(), 1) if clusters else np.zeros(len(slots))
     table = halved(article_signals(shelf, slots, rows, clicks, showings, typical))
     past = spells(clicks, clicked, len(slots))
 

@@ -16,14 +16,8 @@ Nearest = Callable[[Floats, int], Ints]
 """The slots of the k allowed articles nearest a vector, nearest first."""
 
 # How many candidates each source may give.
-FROM_EDITION, FROM_NEXT, FROM_SECTIONS, FROM_NEIGHBOURS, FROM_INTERESTS, FROM_INDEX = (
-    60,
-    (24, 8, 4),
-    (8, 4, 4),
-    8,
-    16,
-    30,
-)
+FROM_EDITION, FROM_NEIGHBOURS, FROM_INTERESTS, FROM_INDEX = 60, 8, 16, 30
+FROM_NEXT, FROM_SECTIONS = (24, 8, 4), (8, 4, 4)
 CANDIDATES = 256
 # With fewer clicks than this and no clusters to speak of, a site is small enough to search for each reader.
 YOUNG = 3000
@@ -61,10 +55,8 @@ def take_candidates(picks: Picks, profile: Profile, shelf: Shelf, press: Press, 
     if profile.vector is None:
         return
     if lookups.pool_vectors.shape[1] == len(profile.vector):
-        latest = (
-            shelf.vectors[profile.recent[0]] + profile.vector if len(profile.recent) else 2 * profile.vector
-        )
-        closeness = lookups.pool_vectors @ latest / 2 + lookups.pool_offsets
+        latest = shelf.vectors[profile.recent[0]] if len(profile.recent) else profile.vector
+        closeness = lookups.pool_vectors @ (latest + profile.vector) / 2 + lookups.pool_offsets
         picks.take(lookups.pool[np.argsort(-closeness)], Reason.SIMILAR, FROM_NEIGHBOURS)
     if _needs_index(picks, profile, shelf, press):
         found = nearest(profile.vector, FROM_INDEX + min(len(profile.barred), 200))
@@ -123,7 +115,10 @@ def _convictions(profile: Profile, press: Press) -> tuple[float, float]:
     evidence = _ramp(len(profile.recent), 5, 12)
     if not evidence:
         return 0.0, 0.0
-    share = float(profile.section_clicks[0] / profile.section_clicks.sum()) if profile.sections[0] >= 0 else 0
+    section, starts, share = profile.sections[0], press.lookups.section_starts, 0.0
+    # Keeping to a section that is most of the paper shows no taste.
+    if section >= 0 and 2 * np.diff(starts[section : section + 2]).sum() <= len(press.slots):
+        share = float(profile.section_clicks[0] / profile.section_clicks.sum())
     likeness = 1 - profile.scatter / press.scale.mean
     return (evidence * _ramp(share, 0.55, 0.9)) ** 2, (evidence * _ramp(likeness, 0.35, 0.7)) ** 2
 

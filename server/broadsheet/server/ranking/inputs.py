@@ -1,6 +1,6 @@
 """What ranking is given: the articles and the events, as arrays. Times are float64 Unix seconds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,6 +86,10 @@ class Log:
 
     def __getitem__(self, rows: Ints | Mask | slice) -> "Log":
         return Log(*(getattr(self, name)[rows] for name in _COLUMNS))
+
+    def each(self) -> Iterator[tuple[int, int, float]]:
+        """Every event's reader, slot and time."""
+        return zip(self.readers.tolist(), self.articles.tolist(), self.times.tolist(), strict=True)
 
     @property
     def read(self) -> Mask:

@@ -59,7 +59,7 @@ def learn(
     timeline = Timeline(log)
     moments = plan(timeline, seed)
     if not moments:
-        reason = f"too few clicks with times to learn from: it takes {FEWEST_CASES}"
+        reason = f"too few clicks with times to learn from: it takes {FEWEST_CASES}, at several times"
         return model, {"accepted": False, "reason": reason}
     split = len(moments) - max(round(HELD_OUT * len(moments)), 1)
     done, steps = itertools.count(1), len(moments) + 3
@@ -113,7 +113,8 @@ def plan(timeline: Timeline, seed: int) -> list[Moment]:
         return []
     # The first clicks only fill the tables that the later ones are predicted from.
     cases = cases[int(WARM_UP * len(cases)) :]
-    count = min(MOMENTS, max(len(cases) // CASES_A_MOMENT, round(len(cases) ** 0.5 / 2.5)))
+    # A small site gets more printings for its size: they are cheap there, and the service's are never stale.
+    count = min(MOMENTS, max(len(cases) // CASES_A_MOMENT, round(len(cases) ** 0.5 / 1.5)))
     starts = np.unique(cases.times[np.arange(count) * len(cases) // count])
     if len(starts) < 4:
         return []
@@ -179,14 +180,11 @@ def _held_out(
     for moment in moments:
         # Exploration gives up clicks now for clicks later, which a replay cannot credit.
         presses = [rehearsal.press(moment.now, replace(each, exploration=0)) for each in (new, present)]
-        allowed, cases = rehearsal.eligible(moment.now), moment.cases
-        for reader, slot, now in zip(
-            cases.readers.tolist(), cases.articles.tolist(), cases.times.tolist(), strict=True
-        ):
+        allowed = rehearsal.eligible(moment.now)
+        rivals = ((presses[0], "learned"), (presses[1], "learned"), (presses[0], "trending"))
+        for reader, slot, now in moment.cases.each():
             profile, row = rehearsal.profile(reader, now), []
-            for press, variant in zip(
-                (*presses, presses[0]), ("learned", "learned", "trending"), strict=True
-            ):
+            for press, variant in rivals:
                 page = make_feed(profile, shelf, press, allowed, (), CUT, now, no_index, variant=variant)
                 row.append(float((1 / (1 + np.flatnonzero(page.slots == slot))).sum()))
             feeds.append(row)

@@ -64,10 +64,7 @@ class Lessons:
     def attend(self, moment: Moment) -> None:
         press, allowed = self._rehearsal.press(moment.now, self._model), self._rehearsal.eligible(moment.now)
         everything = press.lookups.by_trend[allowed[press.lookups.by_trend]]
-        cases = moment.cases
-        for reader, slot, now in zip(
-            cases.readers.tolist(), cases.articles.tolist(), cases.times.tolist(), strict=True
-        ):
+        for reader, slot, now in moment.cases.each():
             if not allowed[slot] or press.lookups.rows[slot] < 0:
                 continue
             profile = self._rehearsal.profile(reader, now)

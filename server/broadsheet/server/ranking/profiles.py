@@ -74,7 +74,7 @@ def profile(
         vector = taste.vectors[0]
 
     memberships, outlier, blend, weights = None, False, NO_SLOTS, np.empty(0, np.float32)
-    if vector is not None and clusters is not None and len(clusters.centroids):
+    if vector is not None and clusters:
         memberships = clusters.memberships(vector[None])[0]
         outlier = bool(clusters.outliers(vector[None], taste.clicks.astype(np.float32), taste.focus)[0])
         blend = np.argsort(-memberships, kind="stable")[:BLENDED].astype(np.int32)

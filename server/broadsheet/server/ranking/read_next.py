@@ -46,6 +46,7 @@ def spells(clicks: Clicks, rows: Ints, size: int) -> Spells:
     """`rows` is each click's table row, negative for none."""
     count = min(SPELLS, -(-len(clicks) // SPELL_CLICKS))
     ago = 1 - (clicks.turns + 0.5) / max(len(clicks), 1)
+    # The latest spell is about a ninth as long as the earliest.
     spell = (count * (np.sqrt(1 + 80 * ago) - 1) / 8).astype(np.int64)
     shares = _by_spell(rows[rows >= 0], spell[rows >= 0], None, size, count)
     shares /= np.maximum(totals(spell, None, count), 1)

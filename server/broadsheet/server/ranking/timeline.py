@@ -124,7 +124,7 @@ class Rehearsal:
         self, timeline: Timeline, shelf: Shelf, clusters: "Clusters | None", expires: Floats | None = None
     ) -> None:
         self.timeline, self.shelf = timeline, shelf
-        self.clusters = clusters if clusters is not None and len(clusters.centroids) else None
+        self.clusters = clusters or None
         self._expires = expires
         self._placed = np.full(timeline.readers, NO_CLUSTER, np.int32)
         self._clicks = np.zeros(timeline.readers, np.int32)
