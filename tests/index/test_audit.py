@@ -44,7 +44,7 @@ def test_sets_of_terms_with_empty_ones_among_them(metric):
     sets = sparse.csr_array((np.ones(2400), (rows, terms)), (420, 2**22))
     index = LiveIndex(IndexSettings("flat", metric), range(420), [str(i) for i in range(420)], sets)
     assert audit(index).recall == 1
-    index.segments[0].index.points.sets.words[::2] = 0
+    index.segments[0].index.points.postings.words[::2] = 0
     assert audit(index).failing
 
 

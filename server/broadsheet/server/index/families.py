@@ -17,7 +17,7 @@ BITS = 512
 WORDS = BITS // 64
 CHUNK = 256  # rows hashed at a time, so that what is made on the way stays in cache
 CELL = 10  # the width of a cell, in distances between neighbours
-FEATURE_CELL = 5  # and for Manhattan, in their typical difference in one feature
+FEATURE_CELL = 5  # and for Manhattan, in their typical gap in one feature, up to twice that of strangers
 DITHER = 0.25  # how far walls stray from the centre, in distances between neighbours
 
 
@@ -64,10 +64,11 @@ class CellFamily:
             shifts: Doubles = random.normal(0, DITHER / CELL if reach < 1e6 else 0, BITS)
         else:
             size = round_up(dimension, BITS)
-            typical = np.square(gaps).sum(axis=1) / np.maximum(gaps.sum(axis=1), 1e-30)
+            strangers = np.abs(near - np.roll(near, 1, axis=0))
+            width = min(FEATURE_CELL * _reach(_typical(gaps), 50), 2 * _reach(_typical(strangers), 50))
             self._features = np.resize(random.permutation(dimension), size).astype(np.int32)
             # Cells differ in width, or points a whole number of them apart would look alike.
-            widths = FEATURE_CELL * _reach(typical, 50) * size / BITS * random.uniform(0.8, 1.25, (1, size))
+            widths = width * size / BITS * random.uniform(0.8, 1.25, (1, size))
             self._factors = (1 / widths).astype(np.float32)
             # The walls on one feature are spread evenly, which takes noise out of the count.
             turns = np.arange(size) // dimension / -(-size // dimension)
@@ -125,6 +126,11 @@ def _reach(distances: Doubles, otherwise: float) -> float:
     """A distance that most neighbours are within. Copies say nothing about scale, so they are left out."""
     apart = distances[distances > 1e-4]
     return float(np.quantile(apart, 0.9)) if len(apart) else otherwise
+
+
+def _typical(gaps: Doubles) -> Doubles:
+    """For each row, the size of the gaps that make up most of their sum."""
+    return np.square(gaps).sum(axis=1) / np.maximum(gaps.sum(axis=1), 1e-30)  # type: ignore[no-any-return]
 
 
 @step

@@ -1,16 +1,18 @@
 """Exact search among sets of features, for the Jaccard and Hamming distances.
 
 A set is stored as the 64-bit words of its bitmap that are not zero. That is compact both for a few terms
-out of millions and for a dense binary vector, and an intersection takes one popcount a word.
+out of millions and for a dense binary vector, and an intersection takes one popcount a word. The
+words are also listed by their place in the bitmap, so that a full scan reads only those that the query has.
 """
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from .best import keep, pack, vacancies
-from .jit import Ints, Longs, Words, kernel
+from .jit import Ints, Longs, Words, kernel, scratch, step
 from .metrics import Metric
 from .simd import popcount
 
@@ -20,6 +22,13 @@ class Sets(NamedTuple):
     places: Ints  # each word's position in the bitmap
     words: Words
     sizes: Longs  # members of each set
+
+
+class Postings(NamedTuple):
+    places: Ints  # those in use, ascending
+    starts: Longs  # places[i] has the entries starts[i]:starts[i + 1]
+    rows: Ints
+    words: Words
 
 
 def members(vectors: Any) -> Any:
@@ -43,7 +52,16 @@ class SetPoints:
     @property
     def nbytes(self) -> int:
         matrix = self.vectors
-        return sum(array.nbytes for array in (*self.sets, matrix.data, matrix.indices, matrix.indptr))
+        arrays = *self.sets, *vars(self).get("postings", ()), matrix.data, matrix.indices, matrix.indptr
+        return sum(array.nbytes for array in arrays)
+
+    @cached_property
+    def postings(self) -> Postings:
+        starts, places, words, _ = self.sets
+        order = np.argsort(places, kind="stable")
+        used, firsts = np.unique(places[order], return_index=True)
+        rows = np.repeat(np.arange(self.size, dtype=np.int32), np.diff(starts))
+        return Postings(used, np.append(firsts, len(order)), rows[order], words[order])
 
     def queries(self, vectors: Any) -> Sets:
         matrix = members(vectors)
@@ -62,7 +80,12 @@ class SetPoints:
     def scan(self, queries: Sets, rows: Ints, k: int) -> Longs:
         """The keys of the k nearest of `rows`, for each query."""
         best = vacancies(len(queries.sizes), k)
-        self.rank(queries, rows, np.array([(0, len(rows))] * len(best)), best, k, exact=True)
+        if len(rows) <= self.size // 16:
+            self.rank(queries, rows, np.array([(0, len(rows))] * len(best)), best, k, exact=True)
+            return best
+        lists = np.searchsorted(self.postings.places, queries.places)
+        jaccard, shared = self.metric.name == "jaccard", scratch("shared", self.size, np.int32)
+        _sweep(self.postings, self.sets.sizes, queries, lists, jaccard, rows, best, k, shared)
         return best
 
 
@@ -78,6 +101,13 @@ def _gather(ends: Longs, columns: Longs, starts: Longs, places: Ints, words: Wor
         starts[row + 1] = count
 
 
+@step
+def _key(shared: Any, sizes: Any, jaccard: bool, row: int) -> Any:
+    """From the size of the intersection, and the sum of the two sets' sizes."""
+    union = sizes - shared
+    return pack((union - shared) / (max(union, 1) if jaccard else 1), row)
+
+
 @kernel
 def _rank(
     sets: Sets, queries: Sets, jaccard: bool, rows: Ints, spans: Longs, best: Longs, k: int, bitmap: Words
@@ -90,9 +120,30 @@ def _rank(
             shared = np.int64(0)
             for j in range(np.uint64(sets.starts[row]), np.uint64(sets.starts[row + 1])):
                 shared += np.int64(popcount(sets.words[j] & bitmap[np.uint32(sets.places[j])]))
-            union = sets.sizes[row] + queries.sizes[q] - shared
-            key = pack((union - shared) / (max(union, 1) if jaccard else 1), row)
+            key = _key(shared, sets.sizes[row] + queries.sizes[q], jaccard, row)
             if key < best[q, k - 1]:
                 keep(best[q], key)
         for i in range(queries.starts[q], queries.starts[q + 1]):
             bitmap[queries.places[i]] = 0
+
+
+@kernel
+def _sweep(
+    postings: Postings, sizes: Longs, queries: Sets, lists: Longs, jaccard: bool, rows: Ints, best: Longs,
+    k: int, shared: Ints,
+) -> None:  # fmt: skip
+    """`lists` says where each of the queries' places is, or would be, among those of the postings."""
+    for q in range(len(best)):
+        for row in range(len(sizes)):
+            shared[row] = 0
+        for i in range(queries.starts[q], queries.starts[q + 1]):
+            at, word = lists[i], queries.words[i]
+            if at < len(postings.places) and postings.places[at] == queries.places[i]:
+                for j in range(np.uint64(postings.starts[at]), np.uint64(postings.starts[at + 1])):
+                    shared[np.uint32(postings.rows[j])] += np.int32(popcount(postings.words[j] & word))
+        answers, worst, size = best[q], best[q, k - 1], queries.sizes[q]
+        for row in rows:
+            key = _key(shared[np.uint32(row)], sizes[np.uint32(row)] + size, jaccard, row)
+            if key < worst:
+                keep(answers, key)
+                worst = answers[k - 1]

@@ -77,7 +77,7 @@ class Tuner:
     def _enough(self, misses: Doubles, allowance: float) -> bool:
         """Whether these shares of missed neighbours, one a query, leave room for queries not yet seen."""
         error = 3 * misses.std() * np.sqrt(1 / AUDIT_QUERIES + 1 / len(misses))
-        return bool(misses.mean() <= min(allowance - error, 0.6 * allowance))
+        return bool(misses.mean() <= min(allowance - error, allowance / 2))
 
     def _margins(self, allowance: float) -> Doubles:
         enough = (m for m in MARGINS if self._enough(np.mean(self._lags > m, axis=1), allowance))

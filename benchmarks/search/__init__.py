@@ -1,0 +1,1 @@
+"""Our indexes against their peers: `python -m benchmarks.search`."""
