@@ -25,7 +25,7 @@ def main():
     for name, (size, skew, options) in SITES.items():
         found, scores = [], []
         for count in COUNTS:
-            newsroom = Newsroom(count, 1000 + count, **options)
+            newsroom = Newsroom(count, 2000 + count, **options)
             tastes = newsroom.tastes(size, skew)
             readers = newsroom.readers(tastes)
             outcome, rows, members = run_with_members(readers)

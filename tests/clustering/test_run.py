@@ -173,3 +173,13 @@ def test_two_languages_are_not_taken_for_two_tastes():
     halves = np.pad(shaded(900).vectors, [(0, 0), (0, 44)])
     halves[::2] = halves[::2, ::-1]
     assert len(run(Shard.of(halves)).clusters) == 15
+
+
+def test_a_small_taste_beside_large_ones_gets_a_cluster():
+    readers = Newsroom(9).readers(np.append(np.arange(1200) % 8, [8] * 15))
+    assert len(run(readers).clusters) == 9
+
+
+def test_stray_readers_between_two_tastes_are_not_a_third():
+    newsroom = Newsroom(16, 1016, sections=3)
+    assert len(run(newsroom.readers(newsroom.tastes(5000, 0.5))).clusters) == 16

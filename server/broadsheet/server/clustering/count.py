@@ -26,7 +26,7 @@ class _Level:
     """One level of Ward's hierarchy."""
 
     groups: int
-    """Its clusters that are large enough to keep."""
+    """Its clusters that are large enough and distinct enough to keep."""
     silhouette: float
     borderers: float
     """The share of readers who are close to a border."""
@@ -121,4 +121,8 @@ def _measure(vectors: Floats, labels: Ints, smallest: int) -> _Level:
     other = np.sqrt((table + variances.astype(table.dtype)).min(axis=1))
     widths = (other - own) / np.maximum(np.maximum(own, other), 1e-30) * (sizes[labels] > 1)
     near = (table - inside[:, None] < _BORDERLAND * cells.distances(centroids)[labels]).any(axis=1)
-    return _Level(int((sizes >= smallest).sum()), float(widths.mean()), float(near.mean()))
+    # A piece that straddles two groups can outlast the merging. Unlike the readers of a small taste,
+    # its own are nearer to other clusters than to each other.
+    straddling = (np.bincount(labels, widths) < 0) & (sizes < np.median(sizes))
+    groups = (sizes >= smallest) & ~straddling
+    return _Level(int(groups.sum()), float(widths.mean()), float(near.mean()))
