@@ -9,6 +9,7 @@ from benchmarks.desk.sites import SECTIONS, TAGS, clock, site
 from broadsheet.model import Rule
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.newsroom.rules import completed
+from broadsheet.server.newsroom.steering import Steering
 from broadsheet.storage import Database
 
 READERS, TARGET = 1000, 1.2
@@ -52,6 +53,13 @@ def main():
             ratios.append(hundred / none)
             print(f"{label}: {none:.0f} µs with no rules, {hundred:.0f} µs with 100: {ratios[-1]:.2f} times")
             print(f"  the rules changed {changed:.0%} of the feeds")
+        fresh, started = Steering(*steering.made_from), time.process_time()
+        for cluster in plain.clusters.ids.tolist():
+            fresh.plan(cluster, clock().timestamp())
+        spent = 1000 * (time.process_time() - started) / len(plain.clusters)
+        print(
+            f"after a change of rules, articles or editions, a cluster's first feed takes {spent:.1f} ms more"
+        )
     return max(ratios) > TARGET
 
 

@@ -108,6 +108,20 @@ def test_a_cap_holds_at_every_length_until_nothing_else_is_left(site):
     assert sections(site.feed(FAN, filter=Filter(sections=["sport"]))) == ["sport"] * 10
 
 
+def test_a_rule_leaves_alone_the_lists_that_it_does_not_touch(blank, clock):
+    blank.put_articles(
+        [*paper.articles(clock, each=60), Article("poem", section="verse", vector=[-1, -1, -1])]
+    )
+    blank.record(Event("fan", f"sport-{n}", time=clock()) for n in range(15))
+    blank.record(Event(f"r{n}", f"arts-{n % 9}", time=clock()) for n in range(60))
+    blank.cluster(clusters=2)
+    blank.configure(variety=1)
+    before = blank.feed("fan").items
+    blank.put_rule(Rule("cap", section="verse", share=0.1))
+    blank.put_rule(Rule("bury", section="verse"))
+    assert blank.feed("fan").items == before
+
+
 def test_rules_start_and_end_by_the_clock(site, clock):
     times = {"start": clock() + timedelta(minutes=1), "end": clock() + timedelta(minutes=2)}
     site.put_rule(Rule("pin", article="money-19", **times))
@@ -148,7 +162,7 @@ def test_what_expires_or_is_withdrawn_leaves_an_edition_that_was_already_built(b
         Article(f"a{n}", published=clock() - timedelta(hours=1), expires=ends.get(n), vector=[1, n / 10, 0])
         for n in range(1, 6)
     )
-    blank.record(Event(f"r{fan}", f"a{n}", time=clock()) for n in range(1, 6) for fan in range(60 - 10 * n))
+    blank.record(Event(f"r{fan}", f"a{n}", time=clock()) for n in range(1, 6) for fan in range(3 ** (5 - n)))
     blank.cluster()
     assert ids(blank.edition()) == ["a1", "a2", "a3", "a4", "a5"]
     clock.advance(minutes=6)

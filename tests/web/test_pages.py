@@ -99,11 +99,11 @@ def test_roles_are_those_of_grpc_and_a_session_ends_with_its_key(start, clock):
 
     keys.revoke(site.database, "write key", clock())
     eventually(lambda: site.get("/", Cookie=cookie).status == 303)
-    for end in (lambda: site.get("/sign-out", form={}, Cookie=cookie), lambda: clock.advance(hours=12)):
-        cookie = sign_in("admin")
-        assert site.get("/health", Cookie=cookie).status == 200
-        end()
-        assert site.get("/health", Cookie=cookie).status == 303
+    leaving, staying = sign_in("admin"), sign_in("admin")
+    site.get("/sign-out", form={}, Cookie=leaving)
+    assert [site.get("/health", Cookie=each).status for each in (leaving, staying)] == [303, 200]
+    clock.advance(hours=12)
+    assert site.get("/health", Cookie=staying).status == 303
 
 
 def test_other_sites_and_other_names_are_turned_away(start):

@@ -224,15 +224,20 @@ def _fill(
 
             # If every article is capped, the cap gives way.
             choice, origin, best = slots[window[0]], window[0], -np.inf
+            held = False
             for k in range(size + (spare < len(reserve))):
                 if k < size:
                     slot, value = slots[window[k]], scores[window[k]]
                     if len(caps) and counts[sections[slot]] >= caps[sections[slot]] * room:
+                        held = True
                         continue
                     if len(boosts):
                         value += boosts[slot]
+                        held |= boosts[slot] < 0
                 else:
                     slot, value = reserve[spare], scores[window[size - 1]] + offsets[spare]
+                    if not (held or len(boosts) and boosts[slot] > 0):
+                        break  # a rule must leave alone the lists that it does not touch
                 if value > best and crowding:
                     enough = (value - best) / crowding
                     value -= crowding * _crowd(slot, placed, place, vectors, sections, enough)

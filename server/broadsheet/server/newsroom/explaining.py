@@ -28,7 +28,7 @@ BECAUSE = {
     "interests": "it matches an interest that they declared",
     "pinned": "an editor pinned it",
     "boosted": "an editor boosted it",
-    "balance": "it stands in for articles that are capped, buried or too alike",
+    "balance": "it stands in for articles that are capped or buried",
 }
 
 

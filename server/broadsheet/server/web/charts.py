@@ -57,7 +57,7 @@ class Atlas:
         count, size = len(distances), np.array([WIDTH, HEIGHT])
         centring = np.eye(count) - 1 / count
         values, vectors = np.linalg.eigh(-centring @ np.square(distances) @ centring / 2)
-        points = np.random.default_rng(0).normal(0, 1e-3, (count, 2))
+        points: Floats = np.random.default_rng(0).normal(0, 1e-3, (count, 2))
         if count > 1 and values[-1] > 0:
             leading = vectors[:, :-3:-1] * (values[:-3:-1] > 1e-6 * values[-1])
             points += leading * np.where(leading[0] < 0, -1, 1)  # so that it does not flip between runs

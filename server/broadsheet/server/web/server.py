@@ -30,7 +30,7 @@ class WebServer:
     ) -> None:
         """`metrics` gives Prometheus text. Raises Unavailable if the port cannot be had."""
         # Imported here, so that the command line can name the options without loading Flask.
-        from waitress import create_server
+        from waitress.server import create_server
 
         from broadsheet.server.web.app import make_app
 

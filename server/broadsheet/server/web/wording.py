@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote, urlencode
 
+import numpy as np
 from flask import request
 
 from broadsheet.model import Summary
@@ -16,7 +17,7 @@ from broadsheet.server.web.context import site
 
 HUES = 12
 _SPANS = (("year", 365 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
-_REASONS = {"read_next": "read next", "explore": "on trial", "front_page": "front page"}
+_REASONS = {"read_next": "read next", "explore": "on trial"}
 
 
 def counted(count: float, noun: str) -> str:
@@ -54,6 +55,17 @@ def summary(id: str) -> Summary | None:
     return None if slot is None else view.catalogue.summaries[slot]
 
 
+def copies_of(id: str) -> list[Summary]:
+    """The other articles of the same story that may be served now."""
+    mirror = site().room.mirror
+    view = mirror.view
+    if (slot := view.catalogue.slot(id, view.shelf)) is None:
+        return []
+    stories, allowed = view.eligibility.stories, view.eligibility.allowed(mirror.clock().timestamp())
+    slots = np.flatnonzero((stories == stories[slot]) & allowed.mask)
+    return [view.catalogue.summaries[other] for other in slots.tolist() if other != slot]
+
+
 def just_saved() -> Rule | None:
     id = request.args.get("saved")
     return (
@@ -69,12 +81,13 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "link": lambda url: url if url.lower().startswith(("http://", "https://")) else "",
     "number": lambda value: f"{value:,.0f}",
     "percent": lambda share: f"{share:.1%}" if share < 0.1 else f"{share:.0%}",
-    "reason": lambda reason: _REASONS.get(reason, reason.replace("_", " ")),
+    "reason": lambda reason: _REASONS.get(reason, reason),
     "sentence": sentence,
     "state": lambda rule: state_of(rule, site().room.mirror.clock()),
     "utc": lambda time: f"{time.day} {time:%b %Y, %H:%M} UTC",
 }
 GLOBALS: dict[str, Callable[..., Any]] = {
+    "copies_of": copies_of,
     "edition_url": edition_url,
     "here": here,
     "is_admin": guards.is_admin,

@@ -1,6 +1,5 @@
 """Finding articles, and one article's page."""
 
-import numpy as np
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
@@ -8,7 +7,7 @@ from broadsheet.model import Filter, Query, Summary
 from broadsheet.model.errors import FailedPrecondition, InvalidArgument, NotFound
 from broadsheet.server.newsroom.editions import edition
 from broadsheet.server.web.context import site
-from broadsheet.server.web.wording import summary
+from broadsheet.server.web.wording import copies_of, summary
 
 _FOUND, _SIMILAR, _COPIES, _DEPTH, _EDITIONS = 30, 8, 10, 30, 64
 
@@ -39,11 +38,10 @@ def article() -> ResponseReturnValue:
     if (slot := view.catalogue.slot(id, view.shelf)) is None:
         raise NotFound("id: that article has just been deleted")
     try:
-        similar = [hit.article for hit in room.search.articles([Query(article=id)], _SIMILAR)[0]]
+        similar = [hit.article for hit in room.search.articles([Query(article=id)], _SIMILAR + _COPIES)[0]]
     except (FailedPrecondition, InvalidArgument):  # it has nothing to compare by
         similar = []
-    stories = view.eligibility.stories
-    copies = [other for other in np.flatnonzero(stories == stories[slot]).tolist() if other != slot]
+    copies = copies_of(id)
     editions = [
         edition(view, at, _DEPTH, now.timestamp()) for at in (None, *range(len(view.labels))[:_EDITIONS])
     ]
@@ -54,8 +52,8 @@ def article() -> ResponseReturnValue:
         served=bool(view.eligibility.allowed(now.timestamp()).mask[slot]),
         now=now,
         rules=[rule for rule in view.steering.rules if slot in view.eligibility.named(rule)],
-        similar=similar,
-        copies=[view.catalogue.summaries[other] for other in copies[:_COPIES]],
+        similar=[other for other in similar if other not in copies][:_SIMILAR],
+        copies=copies[:_COPIES],
         places=[
             (each, place)
             for each in editions

@@ -8,8 +8,10 @@ from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from broadsheet.model import Run
+from broadsheet.model.desk import Explanation
 from broadsheet.model.errors import NotFound
 from broadsheet.server.clustering import Clusters
+from broadsheet.server.newsroom.feeds import variant_for
 from broadsheet.server.newsroom.overview import Survey
 from broadsheet.server.web import charts, guards
 from broadsheet.server.web.context import site
@@ -40,12 +42,12 @@ def _map(survey: Survey, clusters: Clusters, lineage: Sequence[tuple[Run, Cluste
             sizes = dict(zip(found.ids.tolist(), found.sizes.tolist(), strict=True))
             for id, point in zip(sizes, atlas.place(found.centroids), strict=True):
                 trails.get(id, []).append(point)
-    names = [described["label"].partition(":")[0] for described in survey.view.labels]
+    names = _short_names(survey.view.labels)
     discs = [
         {
             "id": id,
             "label": described["label"],
-            "name": name if names.count(name) == 1 or not described["terms"] else described["terms"][0],
+            "name": name,
             "size": int(clusters.sizes[at]),
             "before": sizes.get(id, 0) if sizes else None,
             "x": round(float(atlas.centres[at, 0]), 1),
@@ -60,13 +62,36 @@ def _map(survey: Survey, clusters: Clusters, lineage: Sequence[tuple[Run, Cluste
     return {"discs": sorted(discs, key=lambda disc: -disc["size"]), "dots": list(dots)}
 
 
+def _short_names(labels: Sequence[dict[str, Any]]) -> list[str]:
+    """Each cluster's sections, or where others have the same, its first term that is not taken."""
+    names = [described["label"].partition(":")[0] for described in labels]
+    for at in [at for at, name in enumerate(names) if names.count(name) > 1]:
+        names[at] = next((term for term in labels[at]["terms"] if term not in names), names[at])
+    return names
+
+
+def _compared(found: Explanation, feed: Sequence[Explanation]) -> list[tuple[str, float, float]]:
+    """Each part of a score and then the whole, with its lead on the feed's average.
+
+    Only differences between scores mean anything: the most read article's popularity may be below zero.
+    """
+    own, *others = (
+        {part.name: part.value for part in each.parts} | {"in all": each.score} for each in (found, *feed)
+    )
+    names = sorted(
+        {name for parts in (own, *others) for name in parts}, key=lambda name: (name == "in all", name)
+    )
+    usual = {name: sum(parts.get(name, 0) for parts in others) / max(len(others), 1) for name in names}
+    return [(name, own.get(name, 0), own.get(name, 0) - usual[name]) for name in names]
+
+
 def reader() -> ResponseReturnValue:
     room, id, asked = site().room, request.args.get("id", ""), request.args.get("article")
     try:
         stored = room.archive.reader(id)
     except NotFound:
         stored = None
-    answer = problem = None
+    feed, answer, problem = room.explaining.feed(id, _FEED), None, None
     try:
         answer = room.explaining.article(id, asked) if asked else None
     except NotFound as error:
@@ -76,7 +101,9 @@ def reader() -> ResponseReturnValue:
         id=id,
         stored=stored,
         placement=room.feeds.placement(id),
-        feed=room.explaining.feed(id, _FEED),
+        feed=feed,
+        compared=lambda found: _compared(found, feed),
+        variant=variant_for(room.mirror.view, id),
         history=site().overview.history(id, _HISTORY) if guards.is_admin() else None,
         answer=answer,
         problem=problem,

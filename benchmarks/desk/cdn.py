@@ -1,0 +1,73 @@
+"""Editions a second, straight from the web port and through an nginx cache. Needs `nginx` and `wrk`.
+
+Everything runs on loopback and shares the machine's cores. Requests go to all editions in turn.
+"""
+
+import re
+import subprocess
+import tempfile
+import time
+from collections import Counter
+
+from benchmarks.desk.nginx import cache_before
+from benchmarks.desk.sites import clock, site
+from broadsheet.client import Client, Rule
+from broadsheet.server.newsroom.newsroom import Newsroom
+from broadsheet.server.service import serving
+from broadsheet.server.web import WebOptions
+from broadsheet.storage import Database
+
+_SCRIPT = """
+local paths, turn = {{{paths}}}, 0
+request = function() turn = turn % #paths + 1; return wrk.format(nil, paths[turn]) end
+"""
+
+
+def load(address, names, seconds):
+    """Requests a second."""
+    with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
+        script.write(_SCRIPT.format(paths=",".join(f'"/editions/{name}.json?limit=30"' for name in names)))
+        script.flush()
+        command = ["wrk", "-t1", "-c16", f"-d{seconds}s", "-s", script.name, f"http://{address}"]
+        report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "Non-2xx" not in report, report
+    return float(re.search(r"Requests/sec:\s+(\S+)", report)[1])
+
+
+def retraction_seconds(database, news):
+    """From another newsroom's commit until the server stops giving the article."""
+    with Newsroom(database, clock) as other:
+        article = news.edition(limit=1).items[0].article.id
+        started = time.perf_counter()
+        rule = other.rules.put(Rule("block", article=article))
+        try:
+            while news.edition(limit=1).items[0].article.id == article:
+                time.sleep(0.005)
+            return time.perf_counter() - started
+        finally:
+            news.delete_rule(rule.id)
+
+
+def main():
+    options = WebOptions(public=True)
+    with (
+        Database(site(10_000, clicks=10, dimension=320)) as database,
+        serving(database, worker=False, clock=clock, dedicated=True, web_port=0, web=options) as address,
+        Client(address) as news,
+    ):
+        slowest = max(retraction_seconds(database, news) for _ in range(10))
+        print(f"the slowest of 10 retractions reached the server in {slowest:.2f} s")
+        names = ["front", *(cluster.id for cluster in news.clusters())]
+        print(f"{len(names)} editions of 30 articles; straight: {load(address.web, names, 5):,.0f} a second")
+        with cache_before(address.web) as (cache, log):
+            seconds = 2 * options.max_age + 5
+            rate = load(cache, names, seconds)
+            time.sleep(0.3)  # for nginx to flush its log
+            outcomes = Counter(log.read_text().split())
+    passed = outcomes.total() - outcomes["HIT"] - outcomes["-"]
+    print(f"through nginx for {seconds} s: {rate:,.0f} a second; {dict(outcomes)}")
+    print(f"{passed:,} of {outcomes.total():,} requests reached broadsheet: {passed / outcomes.total():.4%}")
+
+
+if __name__ == "__main__":
+    main()
