@@ -20,7 +20,7 @@ def damage(index):
     elif index.kind == "kdtree":
         random.shuffle(index._edges)
     else:
-        random.shuffle(index.points.rounded[0])
+        random.shuffle(index.points.cells)
 
 
 @pytest.mark.parametrize(("index", "metric"), PAIRS, ids=PAIR_NAMES)
@@ -46,6 +46,12 @@ def test_sets_of_terms_with_empty_ones_among_them(metric):
     assert audit(index).recall == 1
     index.segments[0].index.points.postings.words[::2] = 0
     assert audit(index).failing
+
+
+def test_parallel_vectors_are_ties():
+    random = np.random.default_rng(0)
+    vectors = random.integers(1, 4, (300, 2))[:, [0, 1, 1]] * random.integers(1, 99, (300, 1))
+    assert audit(LiveIndex(IndexSettings("flat"), range(300), [str(i) for i in range(300)], vectors)).passed
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -87,7 +87,7 @@ class _Trial:
 
     def _recall(self, ours: np.ndarray, truth: np.ndarray) -> float:
         """With alpha, the share of ranks that keep its promise. Otherwise the overlap, allowing for ties."""
-        limits = truth * self.alpha * (1 + TIE) + 1e-30
+        limits = truth * self.alpha * (1 + TIE)
         if self.alpha > 1:
             return float(np.sum(ours <= limits[: len(ours)])) / len(truth)
         # A copy of the k-th answer cannot stand in for a nearer one that was missed.

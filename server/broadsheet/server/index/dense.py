@@ -6,7 +6,6 @@ the distance on the grid gives a lower bound on the true one. Only the rows that
 are measured in full, in float64.
 """
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -46,10 +45,14 @@ class DensePoints:
         # A 64-byte load runs on into the next row, where the cap is 0. A cap of 1 leaves gaps unsquared.
         self._caps = np.zeros(round_up(self.dimension, 64), np.uint8)
         self._caps[: self.dimension] = TOP_LEVEL if metric.squared else 1
+        self.grid = self._fit_grid()
+        self.cells, slack = aligned((self.size, round_up(self.dimension, 4)), np.uint8), np.zeros(self.size)
+        self._place(vectors, np.empty((1, self.dimension), np.float32), self.cells, slack)
+        self._slack = float(slack.max(initial=0))  # the farthest that rounding moved any row
 
     @property
     def nbytes(self) -> int:
-        return self.vectors.nbytes + (self.rounded[0].nbytes if "rounded" in vars(self) else 0)
+        return self.vectors.nbytes + self.cells.nbytes
 
     def widen(self, vectors: Floats) -> Doubles:
         """`vectors` in float64, and of unit length for cosine."""
@@ -58,8 +61,7 @@ class DensePoints:
             normalise(wide)
         return wide
 
-    @cached_property
-    def grid(self) -> Grid:
+    def _fit_grid(self) -> Grid:
         """A grid that spans all but the outliers of the widest feature."""
         sample = self.widen(self.vectors[:: self.size // GRID_SAMPLE + 1])
         columns = np.sort(sample.T if self.size else np.zeros((self.dimension, 1)))
@@ -73,13 +75,6 @@ class DensePoints:
         below = np.round((median - (low + high) / 2) * gains + TOP_LEVEL / 2)
         origin = median - np.divide(below, gains, out=np.zeros_like(gains), where=gains > 0)
         return Grid(origin, gains, max(pitch, 1e-100))
-
-    @cached_property
-    def rounded(self) -> tuple[Bytes, float]:
-        """Every row's cell, and the farthest that rounding moved any."""
-        cells, slack = aligned((self.size, round_up(self.dimension, 4)), np.uint8), np.zeros(self.size)
-        self._place(self.vectors, np.empty((1, self.dimension), np.float32), cells, slack)
-        return cells, float(slack.max(initial=0))
 
     def places(self, vectors: Floats) -> Singles:
         """Where `vectors` fall on the grid."""
@@ -102,7 +97,7 @@ class DensePoints:
 
         Unless `exact`, it allows for the likely effect of rounding, and not for the worst.
         """
-        (cells, slack), metric = self.rounded, self.metric
+        cells, slack, metric = self.cells, self._slack, self.metric
         return rank(
             self.vectors, self.scales, metric.unit, metric.squared, cells, self._caps, self.grid.pitch, slack,
             exact, self.widen(queries.vectors), queries.cells, queries.slack, rows, spans, best, k,
@@ -116,7 +111,7 @@ class DensePoints:
         if count < WORTH_A_TILE or not self.metric.squared:
             self.rank(queries, rows, np.array([(0, len(rows))] * count), best, k, exact=True)
             return best
-        cells, slack = self.rounded
+        cells, slack = self.cells, self._slack
         width = cells.shape[1]
         padded = np.zeros((round_up(count, TILE), width), np.uint8)
         padded[:count] = queries.cells[:, :width]

@@ -46,8 +46,8 @@ def normalise(vectors: Doubles) -> None:
 
 @kernel
 def place(
-    vectors: Floats, unit: bool, squared: bool, origin: Doubles, gains: Doubles, places: Singles, cells: Bytes,
-    slack: Doubles,
+    vectors: Floats, unit: bool, squared: bool, origin: Doubles, gains: Doubles, places: Singles,
+    cells: Bytes, slack: Doubles,
 ) -> None:  # fmt: skip
     """Put `vectors` on the grid. If `places` has one row, it serves as scratch for all of them."""
     for row in range(len(vectors)):

@@ -101,19 +101,8 @@ class Hashed:
     def scan(self, subset: Subset, codes: Words, k: int, work: Work) -> tuple[Ints, Longs, Longs]:
         """Shortlists as rows and spans of them, and how many bits each k-th code differs in."""
         room, found, apart, spans, nearest = self._room(len(codes), k)
-        scan_codes(
-            self.codes,
-            subset.bits,
-            codes,
-            k,
-            self.cuts,
-            room,
-            found,
-            apart,
-            spans,
-            nearest,
-            np.empty(32, np.uint16),
-        )
+        counts = np.empty(32, np.uint16)
+        scan_codes(self.codes, subset.bits, codes, k, self.cuts, room, found, apart, spans, nearest, counts)
         work.candidates += subset.size * len(codes)
         work.scans += len(codes)
         work.cost += SCAN_COST * len(self.codes) * len(codes)
@@ -139,10 +128,5 @@ class Hashed:
     def _room(self, queries: int, k: int) -> tuple[int, Ints, Ints, Longs, Longs]:
         room = len(self.codes) // 3 + 1024
         found, apart = (scratch(name, queries * room, np.int32) for name in ("found", "apart"))
-        return (
-            room,
-            found,
-            apart,
-            np.empty((queries, 2), np.int64),
-            np.empty((queries, round_up(k, 8)), np.int64),
-        )
+        spans, nearest = np.empty((queries, 2), np.int64), np.empty((queries, round_up(k, 8)), np.int64)
+        return room, found, apart, spans, nearest

@@ -30,7 +30,7 @@ def check_metric(metric: str, dimension: int = 0) -> None:
 
 
 class KDTree(Index):
-    """A balanced tree that splits each box on its widest feature, at the median.
+    """A balanced tree that splits each box on the feature that varies most, at the median.
 
     Nodes lie in an array, the children of node i at 2i and 2i + 1. Splitting by rank, not by value,
     keeps the depth at log n however often points repeat. Leaves are stored feature by feature in blocks
@@ -95,10 +95,10 @@ class KDTree(Index):
         if len(turns) >= WORTH_SORTING:  # neighbouring queries read the same leaves, so take them together
             _home_leaves(self._axes, self._edges, coordinates, turns)
             turns = np.argsort(turns)
-        best = vacancies(len(turns), k)
+        best, ratio = vacancies(len(turns), k), min(self.metric.reduce_ratio(alpha), 1e100)
         work.candidates += _search(
-            self._axes, self._edges, self._blocks, self._rows, self._leaf_blocks, allowed, self.metric.squared,
-            self.metric.floor, coordinates, turns, min(self.metric.reduce_ratio(alpha), 1e100), best, k,
+            self._axes, self._edges, self._blocks, self._rows, self._leaf_blocks, allowed,
+            self.metric.squared, self.metric.floor, coordinates, turns, ratio, best, k,
             np.empty((4, 64 + self.points.dimension)), np.empty(64, np.int64),
         )  # fmt: skip
         return best
@@ -206,7 +206,8 @@ def _home_leaves(axes: Ints, edges: Doubles, queries: Doubles, leaves: Longs) ->
 @kernel
 def _search(
     axes: Ints, edges: Doubles, blocks: Doubles, rows: Ints, leaf_blocks: int, allowed: Longs, squared: bool,
-    floor: float, queries: Doubles, turns: Longs, ratio: float, best: Longs, k: int, scratch: Doubles, stack: Longs,
+    floor: float, queries: Doubles, turns: Longs, ratio: float, best: Longs, k: int, scratch: Doubles,
+    stack: Longs,
 ) -> int:  # fmt: skip
     """Search depth first, nearer child first. Returns the number of points measured.
 

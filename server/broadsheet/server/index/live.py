@@ -120,7 +120,8 @@ class LiveIndex:
             self._plan = replace(self._plan, seed=self._plan.seed + 1)
             self._compact(0)
             result = audit(self, seed=self._plan.seed)
-            recall = f"recall {min(result.recall, result.filtered_recall):.3f} against a target of {result.target:g}"
+            worst = min(result.recall, result.filtered_recall)
+            recall = f"recall {worst:.3f} against a target of {result.target:g}"
             if result.passed:
                 self._repair_note = f"Rebuilt as {result.kind} after a failed audit, and now has {recall}."
             else:
@@ -161,8 +162,9 @@ class LiveIndex:
         self.segments = latest
         self._written.set()
         if self._tidier is None and self._untidy_from() is not None:
-            self._tidier = threading.Thread(target=self._tidy, name="index-compaction", daemon=True)
-            self._tidier.start()
+            tidier = threading.Thread(target=self._tidy, name="index-compaction", daemon=True)
+            tidier.start()
+            self._tidier = tidier  # only now, since `settle` cannot join a thread that has not started
 
     def _untidy_from(self) -> int | None:
         """The first segment of those that are due to be merged, if any are."""

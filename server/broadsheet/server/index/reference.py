@@ -24,7 +24,9 @@ def true_distances(metric: Metric, query: Any, vectors: Any) -> Doubles:
         return np.asarray((union - shared) / (np.maximum(union, 1) if metric.name == "jaccard" else 1))
     gaps = _plain(metric, vectors) - _plain(metric, query)
     lengths: Doubles = np.linalg.norm(gaps, 2 if metric.squared else 1, axis=1)
-    return lengths**2 / 2 if metric.unit else lengths
+    if metric.unit:  # parallel vectors are at distance 0, whatever rounding says
+        return np.where(lengths < 1e-13, 0, lengths**2 / 2)
+    return lengths
 
 
 def faiss_nearest(metric: Metric, vectors: Any, asked: Longs, k: int) -> tuple[list[Longs], list[float]]:

@@ -5,7 +5,6 @@ out of millions and for a dense binary vector, and an intersection takes one pop
 words are also listed by their place in the bitmap, so that a full scan reads only those that the query has.
 """
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,17 +45,17 @@ class SetPoints:
         self.vectors, self.metric = members(vectors), metric
         self.size, self.dimension = self.vectors.shape
         self.sets = self.queries(self.vectors)
+        self.postings = self._invert()
         # About the nanoseconds to consider one row out of order.
         self.row_cost = 30 + len(self.sets.words) / max(self.size, 1)
 
     @property
     def nbytes(self) -> int:
         matrix = self.vectors
-        arrays = *self.sets, *vars(self).get("postings", ()), matrix.data, matrix.indices, matrix.indptr
+        arrays = *self.sets, *self.postings, matrix.data, matrix.indices, matrix.indptr
         return sum(array.nbytes for array in arrays)
 
-    @cached_property
-    def postings(self) -> Postings:
+    def _invert(self) -> Postings:
         starts, places, words, _ = self.sets
         order = np.argsort(places, kind="stable")
         used, firsts = np.unique(places[order], return_index=True)

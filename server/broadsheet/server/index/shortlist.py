@@ -2,7 +2,7 @@
 
 Both end alike. If the k-th nearest code met differs from the query's in h bits, the shortlist is every row
 met whose code differs in at most `cuts[h]`. It is thus short where a query's neighbours stand out, and long
-where they do not. A query that a way cannot serve, within its room or budget, gets a count of -1.
+where they do not. A query that a way cannot serve, within its room or budget, has its span end at -1.
 """
 
 from functools import cache
@@ -102,7 +102,7 @@ def scan_codes(
     codes: Words, allowed: Longs, queries: Words, k: int, cuts: Longs, room: int, found: Ints, apart: Ints,
     spans: Longs, nearest: Longs, counts: np.ndarray,
 ) -> None:  # fmt: skip
-    """Shortlist query q into `found[spans[q, 0]:spans[q, 1]]`. `codes` must be readable to a multiple of 32."""
+    """Shortlist query q into `found[spans[q, 0]:spans[q, 1]]`. It reads `codes` in whole 32s."""
     sums, shift = square(splat(np.uint64(0))), splat(np.uint64(16))
     for q in range(len(queries)):
         spans[q, 0] = spans[q, 1] = q * room
@@ -142,9 +142,9 @@ def scan_codes(
 
 @kernel
 def probe_bins(
-    codes: Words, unseen: Longs, picks: Ints, flips: Ints, starts: Ints, rows: Ints, order: Longs, queries: Words,
-    sureness: Singles, k: int, cuts: Longs, rounds: Longs, budget: float, room: int, found: Ints, apart: Ints,
-    spans: Longs, nearest: Longs, plans: Longs, bins: Longs,
+    codes: Words, unseen: Longs, picks: Ints, flips: Ints, starts: Ints, rows: Ints, order: Longs,
+    queries: Words, sureness: Singles, k: int, cuts: Longs, rounds: Longs, budget: float, room: int,
+    found: Ints, apart: Ints, spans: Longs, nearest: Longs, plans: Longs, bins: Longs,
 ) -> tuple[int, float]:  # fmt: skip
     """Shortlist as `scan_codes` does. Returns the number of codes compared, and the cost.
 

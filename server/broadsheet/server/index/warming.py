@@ -12,6 +12,7 @@ def warm(metric: str) -> None:
     """Compile, or load from numba's cache, every kernel that a live index with this metric can call."""
     vectors = np.random.default_rng(0).integers(-2, 3, (WORTH_SORTING, 16)).astype(np.float32)
     points = store_points(vectors, Metric(metric, np.ones(16) if metric == "scaled_euclidean" else None))
+    points.metric.check(vectors.astype(np.float64), "vectors")  # lists come as float64
     indexes = [Flat(points), LSH(points, tables=0), LSH(points, tables=1)]
     for index in indexes if metric == "jaccard" else [*indexes, KDTree(points)]:
         index.search(vectors)
