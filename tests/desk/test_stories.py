@@ -71,6 +71,8 @@ def test_copies_are_one_story(one, other):
         ("Giá vàng hôm nay ngày 12/3", "Giá vàng hôm nay ngày 13/3"),
         ("Giá vàng trong nước tăng mạnh", "Giá vàng trong nước giảm mạnh"),
         (CHINESE, CHINESE.replace("恢复", "未恢复")),
+        ("Floods close the main roads in Austria", "Floods close the main roads in Australia"),
+        (TITLE, f"False: {TITLE}"),
         ("Morning briefing", "Morning briefing"),
         ("", ""),
         ((TITLE, TEXT), (TITLE, OTHER)),

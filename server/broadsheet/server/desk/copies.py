@@ -64,9 +64,9 @@ def same_story(one: Wording, other: Wording, seconds_apart: float) -> bool:
     shared = _overlap(one.opening, other.opening)
     if shared < 0.5 or _figures_differ(one.headline, other.headline):
         return False
-    if seconds_apart >= RECURRING and (shared < 0.9 or _figures_differ(one.opening, other.opening)):
-        return False
     redone = _figures_differ(one.opening, other.opening)
+    if seconds_apart >= RECURRING and (shared < 0.9 or redone):
+        return False
     if one.headline == other.headline or _same_headline(one, other):
         # Tomorrow's prices come under the same headline and in much the same words.
         enough = 0.8 if redone else 0.5 if one.headline == other.headline else 0.65
@@ -86,12 +86,14 @@ def _same_headline(one: Wording, other: Wording) -> bool:
         return False
     if "".join(one.headline) == "".join(other.headline):
         return not _figures_differ(one.headline, other.headline)
+    extra = set(one.headline) ^ set(other.headline)
+    if extra & _TURNING:
+        return False
     if _labelled(one, other.headline) or _labelled(other, one.headline):
         return True
     if abs(len(one.headline) - len(other.headline)) == 1:
-        extra = set(one.headline) ^ set(other.headline)
         long = min(_words(one.headline), _words(other.headline)) >= _LONG_HEADLINE
-        return long and _trimmed(one.headline, other.headline) and not (_figures(extra) or extra & _TURNING)
+        return long and _trimmed(one.headline, other.headline) and not _figures(extra)
     changed = [pair for pair in zip(one.headline, other.headline, strict=False) if pair[0] != pair[1]]
     return len(one.headline) == len(other.headline) and len(changed) == 1 and _respelled(*changed[0])
 
@@ -104,10 +106,11 @@ def _labelled(longer: Wording, shorter: tuple[str, ...]) -> bool:
 
 
 def _respelled(one: str, other: str) -> bool:
-    """ "colour" and "color", or "café" and "cafe". A short word that differs at all is another word."""
+    """Such as "colour" and "color", or "café" and "cafe". Short words that differ at all are two words."""
     if min(len(one), len(other)) < 5 or not (one + other).isalpha() or one[:2] != other[:2]:
         return False
-    return folded(one) == folded(other) or SequenceMatcher(None, one, other).ratio() > 0.87
+    close = abs(len(one) - len(other)) <= 1 and SequenceMatcher(None, one, other).ratio() > 0.87
+    return close or folded(one) == folded(other)
 
 
 def _words(text: Sequence[str]) -> float:

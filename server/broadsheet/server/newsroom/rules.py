@@ -112,7 +112,7 @@ def described(rule: Rule) -> str:
 
 
 def state_of(rule: Rule, now: datetime) -> str:
-    """ "scheduled", "in force" or "ended"."""
+    """One of "scheduled", "in force" or "ended"."""
     if rule.start and now < rule.start:
         return "scheduled"
     return "ended" if rule.end and rule.end <= now else "in force"
