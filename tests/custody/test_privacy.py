@@ -9,6 +9,7 @@ import pytest
 from broadsheet.client import Event, InvalidArgument, NotFound, Query, Reader
 from broadsheet.model.records import now
 from broadsheet.server.newsroom.intake import Intake
+from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.storage import Database, scrubbing
 from tests.custody.sites import command, files_naming, stock, tables_naming
 from tests.running import eventually, ids, served
@@ -58,6 +59,15 @@ def test_an_erased_reader_is_in_no_table_no_file_and_no_server(database, news):
         assert tables_naming(database, text) == []
         assert not database.is_sqlite or files_naming(database, text) == []
     assert news.status().events == 60
+
+
+def test_the_index_of_readers_gives_up_the_slots_of_the_erased(database):
+    with Newsroom(database) as room:
+        for turn in range(5):
+            room.put_readers(come := [Reader(f"{turn} {n}", vector=[1, n]) for n in range(400)])
+            assert room.search.readers([Query(vector=[1, 0])], 1)[0][0].reader == f"{turn} 0"
+            room.delete_readers([reader.id for reader in come])
+        assert len(room.search._readers.ids) < 5 * 400
 
 
 def test_compacting_leaves_no_byte_of_many_erased_readers(database, postgres):

@@ -83,6 +83,13 @@ def test_expired_articles_go_with_their_vectors(database, news, clock):
     assert tables_naming(database, "for 1 h") == []
 
 
+def test_a_deleted_article_leaves_readers_vectors_however_late_the_worker_comes(database, news, clock):
+    news.cluster(3)
+    news.delete_articles(["a0", "a3"])  # all that r0, r12 and r24 have read
+    tidied(database, clock() + DAY)
+    assert news.cluster(3).readers == 27
+
+
 def test_old_runs_go_but_never_the_one_being_served(database, news, clock):
     for _ in range(3):
         news.cluster(3)

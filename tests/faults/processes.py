@@ -3,6 +3,7 @@
 import importlib
 import multiprocessing
 import os
+import resource
 import socket
 import sys
 import time
@@ -14,7 +15,8 @@ PATIENCE = 600  # seconds; only a failing run waits this long
 _HURRIED = "tests.faults.hurried"
 
 
-def _main(arguments, log):
+def _main(arguments, log, room):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
     for stream in (1, 2):
         os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT), stream)
     sys.argv[1:] = arguments
@@ -33,10 +35,13 @@ def until(check, what):
 class Command:
     """`broadsheet ARGUMENTS`, with its output added to the file `log`. A `with` block kills it at the end."""
 
-    def __init__(self, log, *arguments):
+    def __init__(self, log, *arguments, room=resource.RLIM_INFINITY):
+        """No file that it writes may grow past `room` bytes."""
         forking = multiprocessing.get_context("forkserver")
         forking.set_forkserver_preload([_HURRIED])
-        self._process = forking.Process(target=_main, args=(list(map(str, arguments)), log), daemon=True)
+        self._process = forking.Process(
+            target=_main, args=(list(map(str, arguments)), log, room), daemon=True
+        )
         self._process.start()
         self.pid, self._seconds = self._process.pid, 0.0
 

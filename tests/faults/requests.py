@@ -5,11 +5,15 @@ Most values are plausible, to get past the first check, and a few in each reques
 
 import base64
 import math
+import os
 import random
 import time
 
 import numpy as np
 
+#: A longer hunt takes in every metric too, each of which has kernels to compile, and races its requests.
+ROUNDS = int(os.environ.get("BROADSHEET_TEST_ROUNDS", 1))
+LONG = ROUNDS > 1
 #: Never set, so that no request names a path or a model to fetch. For the same reason "encoder" is no word.
 LEFT_ALONE = {"model", "backup_folder"}
 ARTICLES, READERS = [f"a{n}" for n in range(14)], [f"r{n}" for n in range(12)]
@@ -23,7 +27,7 @@ WORDS = {
     "action": ["pin", "boost", "bury", "block", "cap"],
     "ranking": ["learned", "default", "edition", "trending"],
     "index": ["auto", "flat", "kdtree", "lsh"],
-    "metric": ["cosine", "euclidean", "scaled_euclidean"],
+    "metric": ["cosine", "euclidean", "scaled_euclidean", *(["manhattan", "jaccard", "hamming"] * LONG)],
     "vectors": ["tfidf", "bow"],
     "page_token": [""],
 }

@@ -95,6 +95,20 @@ def test_sqlite_on_a_full_disk_keeps_what_it_acknowledged_and_recovers(tmp_path)
             assert transaction.connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
 
 
+def test_a_backup_that_fills_the_disk_says_so_and_keeps_the_one_before(tmp_path):
+    db, file, log = tmp_path / "site.db", tmp_path / "kept" / "backup.db", tmp_path / "log"
+    file.parent.mkdir()
+    with Database(db) as database:
+        Intake(database).record([Event("r1", "a1")])
+        command("backup", file, "--db", db)
+        before = {path: path.read_bytes() for path in file.parent.iterdir()}
+        Intake(database).record([Event(f"r{n}", "a1") for n in range(5000)])
+    with Command(log, "backup", file, "--replace", "--db", db, room=600_000) as backup:
+        assert backup.wait() == 1
+    assert log.read_text().startswith("Error: cannot") and "Traceback" not in log.read_text()
+    assert {path: path.read_bytes() for path in file.parent.iterdir()} == before
+
+
 def test_postgres_on_a_full_disk_keeps_what_it_acknowledged_and_recovers(postgres):
     with Postgres() as own, Database(own.new_database()) as database, served(database) as news:
         traffic = Traffic(news, seed=0)

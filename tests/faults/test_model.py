@@ -4,7 +4,6 @@ Set BROADSHEET_TEST_ROUNDS for a longer hunt.
 """
 
 import itertools
-import os
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import timedelta
@@ -20,9 +19,9 @@ from broadsheet.model import EVENT_KINDS
 from broadsheet.server.newsroom.backups import back_up, restore
 from broadsheet.storage import Database
 from tests.custody.sites import tidied
+from tests.faults.requests import ROUNDS
 from tests.running import Clock, ids, served
 
-ROUNDS = int(os.environ.get("BROADSHEET_TEST_ROUNDS", 2))
 HOUR, START = timedelta(hours=1), Clock()()
 WEIGHTS = {"click": 1, "like": 2, "share": 3}
 READERS = ["r1", "r2", "007", "7"]
@@ -238,7 +237,7 @@ def test_a_server_agrees_with_a_simple_model(kind, tmp_path, request):
     run_state_machine_as_test(
         lambda: Site(new_database, tmp_path),
         settings=settings(
-            max_examples=3 * ROUNDS,
+            max_examples=(5 if kind == "sqlite" else 2) * ROUNDS,
             stateful_step_count=25,
             derandomize=True,
             deadline=None,

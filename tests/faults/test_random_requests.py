@@ -3,8 +3,8 @@
 Set BROADSHEET_TEST_ROUNDS for a longer hunt.
 """
 
-import os
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import grpc
@@ -15,10 +15,9 @@ from broadsheet.model.records import now
 from broadsheet.server.newsroom.backups import back_up
 from broadsheet.wire import METHODS
 from tests.custody.sites import stock, tidied
-from tests.faults.requests import ARTICLES, READERS, Requests
+from tests.faults.requests import ARTICLES, LONG, READERS, ROUNDS, Requests
 from tests.running import PATIENCE
 
-ROUNDS = int(os.environ.get("BROADSHEET_TEST_ROUNDS", 2))
 FAIR = {"OK", "INVALID_ARGUMENT", "NOT_FOUND", "FAILED_PRECONDITION", "RESOURCE_EXHAUSTED"}
 SLOW = {"RebuildIndex": 4, "AuditIndex": 3, "RunWorker": 2, "RestoreRun": 3, "CreateBackup": 1}
 
@@ -50,22 +49,27 @@ def send(channel, method, data):
 @pytest.mark.parametrize("site", ["empty", "vectors", "text"])
 def test_no_request_makes_the_server_fail(database, news, site, tmp_path, caplog):
     requests, outcomes, faults = Requests(f"{site} {database.is_sqlite}"), Counter(), {}
-    with grpc.insecure_channel(news.address, [("grpc.max_receive_message_length", -1)]) as channel:
+
+    def attempt(method):
+        request = requests.make(method.request)
+        data = request.SerializeToString()
+        cut = requests.chance.randrange(len(data) + 1) if requests.chance.random() < 0.03 else None
+        code, replies = send(channel, method, data[:cut])
+        outcomes[code] += 1
+        for reply in replies:
+            requests.hear(reply)
+        if code not in FAIR:
+            faults[method.name, code] = str(request)[:600]
+
+    with (
+        grpc.insecure_channel(news.address, [("grpc.max_receive_message_length", -1)]) as channel,
+        ThreadPoolExecutor(3 if LONG else 1) as pool,
+    ):
         for _ in range(ROUNDS):
             restock(news, site)
-            turns = [method for method in METHODS.values() for _ in range(SLOW.get(method.name, 8))]
+            turns = [method for method in METHODS.values() for _ in range(SLOW.get(method.name, 12))]
             requests.chance.shuffle(turns)
-            for method in turns:
-                request = requests.make(method.request)
-                data = request.SerializeToString()
-                cut = requests.chance.randrange(len(data) + 1) if requests.chance.random() < 0.03 else None
-                code, replies = send(channel, method, data[:cut])
-                outcomes[code] += 1
-                for reply in replies:
-                    requests.hear(reply)
-                if code not in FAIR:
-                    cause = caplog.records[-1].exc_info if caplog.records else None
-                    faults[method.name, code, repr(cause and cause[1])[:200]] = str(request)[:600]
+            list(pool.map(attempt, turns))
     assert not faults, "\n".join(f"{fault}\n{request}" for fault, request in faults.items())
     assert outcomes["OK"] > outcomes.total() / 4 < outcomes.total() - outcomes["OK"], outcomes
 

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import select, update
 
-from broadsheet.model.errors import FailedPrecondition, InvalidArgument
+from broadsheet.model.errors import FailedPrecondition, InvalidArgument, Unavailable
 from broadsheet.storage import copying, migrate, site
 from broadsheet.storage.database import Database
 from broadsheet.storage.schema import lease
@@ -34,8 +34,7 @@ def back_up(database: Database, file: Path, watch: copying.Watcher, *, replace: 
         partial.touch(0o600)
         with Database(partial) as copy, database.read() as source, copy.write() as target:
             counts = copying.copy(source, target, watch)
-        with closing(sqlite3.connect(partial)) as finished:
-            finished.execute("PRAGMA journal_mode=DELETE")  # one file, which opens on read-only storage
+        _close_log(partial)
         checksum = _beside(partial, ".sha256")
         checksum.write_text(f"{_sha256(partial)}  {file.name}\n", "utf-8", "surrogateescape")
         _flush(checksum)
@@ -97,6 +96,15 @@ def _start_afresh(write: Write, token: int) -> None:
     version = max(write.version, site.get(write).version + 1)
     site.change(write, version=version, content_version=version, horizon=version, index_version=version)
     write.connection.execute(update(lease).values(token=lease.c.token + token + 1, expires=None))
+
+
+def _close_log(file: Path) -> None:
+    """Leaves the database in one file, which then opens on read-only storage too."""
+    try:
+        with closing(sqlite3.connect(file)) as connection:
+            connection.execute("PRAGMA journal_mode=DELETE")
+    except sqlite3.Error as error:
+        raise Unavailable(f"cannot finish the backup: {error}") from error
 
 
 def _copy_file(file: Path, to: Path) -> None:

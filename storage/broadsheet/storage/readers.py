@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Row, delete, select, union, update
 
 from broadsheet.model import Event, Reader
-from broadsheet.storage import deletions, schema
+from broadsheet.storage import deletions, schema, site
 from broadsheet.storage.columns import Floats
 from broadsheet.storage.schema import articles, events, reader_vectors, readers, spaces
 from broadsheet.storage.transaction import Transaction, Write, chunks
@@ -100,6 +100,8 @@ def stale_since(transaction: Transaction, version: int, *, limit: int | None = N
     They are those with a new event, and those with any event on an article since put or deleted.
     With `limit` it may stop once it has that many.
     """
+    if version < site.get(transaction).horizon:  # which articles were deleted is no longer known
+        version = 0
     active = ids_since(transaction, version, limit=limit)
     if version == 0 or len(active) == limit:
         return sorted(active)
