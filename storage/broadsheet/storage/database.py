@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -27,7 +27,6 @@ SAFE_SQLITE = (3, 51, 3)
 
 _NEXT_VERSION = update(site).values(version=site.c.version + 1).returning(site.c.version)
 _NEXT_CONTENT_VERSION = _NEXT_VERSION.values(content_version=site.c.version + 1)
-_STALL_LIMIT = func.set_config("idle_in_transaction_session_timeout", f"{STALL_SECONDS}s", True)
 
 
 class Database:
@@ -41,7 +40,11 @@ class Database:
         self.url = url.render_as_string(hide_password=False)
         self.name = str(url.database if self.is_sqlite else url.set(query={}))
         self._turn = threading.Lock()  # SQLite's own waiting is by sleeps, and Postgres's takes a connection
+        self._stall_limit = func.set_config("idle_in_transaction_session_timeout", f"{STALL_SECONDS}s", True)
         self._engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
+        self._glancer = (
+            self._engine if self.is_sqlite else _postgres_engine(url, isolation_level="AUTOCOMMIT")
+        )
         snapshot = {} if self.is_sqlite else {"isolation_level": "REPEATABLE READ"}
         self._reader = self._engine.execution_options(**snapshot)
         self._writer = self._engine.execution_options(begin="BEGIN IMMEDIATE")
@@ -80,10 +83,26 @@ class Database:
         except exc.DBAPIError as error:
             if isinstance(error, exc.IntegrityError | exc.ProgrammingError | exc.DataError):
                 raise
-            cause = str(error.orig).strip().partition("\n")[0]
-            raise Unavailable(f"cannot use the database {self.name}: {cause}") from error
+            raise self._unusable(error.orig) from error
         except exc.TimeoutError as error:
-            raise Unavailable(f"all connections to the database {self.name} are busy") from error
+            raise self._unusable("all connections to it are busy") from error
+
+    def _unusable(self, cause: object) -> Unavailable:
+        first_line = str(cause).strip().partition("\n")[0]
+        return Unavailable(f"cannot use the database {self.name}: {first_line}")
+
+    def glance(self, statement: str, values: dict[str, Any]) -> list[Any]:
+        """The rows of one SELECT in the driver's own spelling, for a request that is waiting.
+
+        A transaction and a compiled query would cost several times what the database takes to answer.
+        """
+        try:
+            with closing(self._glancer.raw_connection()) as connection:
+                cursor = connection.cursor()
+                cursor.execute(statement, values)
+                return list(cursor.fetchall())
+        except (self._glancer.dialect.loaded_dbapi.Error, exc.SQLAlchemyError) as error:
+            raise self._unusable(error) from error
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -99,10 +118,10 @@ class Database:
         """
         first = _NEXT_CONTENT_VERSION if content else _NEXT_VERSION
         if not self._turn.acquire(timeout=LOCK_WAIT_SECONDS):
-            raise Unavailable(f"cannot use the database {self.name}: an earlier write has not ended")
+            raise self._unusable("an earlier write has not ended")
         try:
             with self._connect(self._writer) as connection:
-                version = connection.scalar(first if self.is_sqlite else first.returning(_STALL_LIMIT))
+                version = connection.scalar(first if self.is_sqlite else first.returning(self._stall_limit))
                 yield Write(connection, cast(int, version))
         finally:
             self._turn.release()
@@ -118,6 +137,7 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+        self._glancer.dispose()
 
     def __enter__(self) -> Self:
         return self
@@ -156,11 +176,11 @@ _create_engine = partial(
 )
 
 
-def _postgres_engine(url: URL) -> Engine:
+def _postgres_engine(url: URL, **more: Any) -> Engine:
     # A host that falls silent is noticed in seconds, where the kernel would take a quarter of an hour.
     silence = {"keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
     options = {"connect_timeout": CONNECT_SECONDS, "client_encoding": "utf8"} | silence | dict(url.query)
-    return _create_engine(url, pool_size=8, max_overflow=8, pool_pre_ping=True, connect_args=options)
+    return _create_engine(url, pool_size=4, max_overflow=8, pool_pre_ping=True, connect_args=options, **more)
 
 
 def _sqlite_engine(url: URL) -> Engine:

@@ -4,17 +4,18 @@ import threading
 from collections import Counter, OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from math import nan
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from broadsheet.model import Reader
 from broadsheet.model.errors import Unavailable
 from broadsheet.server import ranking
-from broadsheet.server.newsroom.histories import LogBuilder
 from broadsheet.server.newsroom.mirror import Mirror, View
-from broadsheet.server.ranking import Log, Profile
-from broadsheet.storage import Transaction, deletions, events, readers
+from broadsheet.server.ranking import Log, Profile, Shelf
+from broadsheet.storage import Database, Transaction, deletions, histories, readers
+from broadsheet.storage.histories import Declared
 
 #: The bound, in events. A reader costs about as much memory as `_OVERHEAD` events do, so this is about 80 MB.
 CAPACITY = 3_000_000
@@ -25,16 +26,18 @@ LOADS, PATIENCE_SECONDS = 4, 2
 
 
 class _History(NamedTuple):
-    #: None unless they have declared interests or were given a vector.
-    reader: Reader | None
-    log: Log
+    declared: Declared
+    events: NDArray[np.void]
     #: Whether some of their events name articles that are not stored yet.
     waiting: bool
 
 
 #: The space, the shelf's version and the run that a profile was made for.
 _Stamp = tuple[object, int, int | None]
-_NOBODY = _History(None, Log.empty(), False)
+_KINDS = {kind: code for code, kind in enumerate(ranking.KINDS)}
+_EVENT = np.dtype([("slot", np.int32), ("kind", np.int8), ("time", np.float64)])
+_UNDECLARED = Declared()
+_NOBODY = _History(_UNDECLARED, np.empty(0, _EVENT), False)
 
 
 class _Entry(NamedTuple):
@@ -48,8 +51,8 @@ class _Entry(NamedTuple):
 
     def served(self, view: View) -> Profile:
         """Declared interests become a mask of the whole shelf, which is too large to keep for each reader."""
-        if (reader := self.history.reader) and reader.interests:
-            return replace(self.profile, interests=view.eligibility.of_interest(reader.interests))
+        if interests := self.history.declared.interests:
+            return replace(self.profile, interests=view.eligibility.of_interest(interests))
         return self.profile
 
 
@@ -126,10 +129,9 @@ class Profiles:
             self._hanging = True
             return {}
         try:
-            with self._database.read() as transaction:
-                histories = _histories(transaction, view, ids)
+            found = _histories(self._database, view.shelf, ids)
             self._hanging = False
-            return histories
+            return found
         except Unavailable:
             return {}
         finally:
@@ -138,13 +140,13 @@ class Profiles:
     def _keep(self, id: str, entry: _Entry) -> None:
         self._drop(id)
         self._entries[id] = entry
-        self._size += len(entry.history.log) + _OVERHEAD
+        self._size += len(entry.history.events) + _OVERHEAD
         while self._size > CAPACITY:
             self._drop(next(iter(self._entries)))
 
     def _drop(self, id: str) -> None:
         if entry := self._entries.pop(id, None):
-            self._size -= len(entry.history.log) + _OVERHEAD
+            self._size -= len(entry.history.events) + _OVERHEAD
 
     def _ids(self) -> Iterator[str]:
         with self._lock:
@@ -160,23 +162,23 @@ class Profiles:
         self.forget([*changed, *deletions.readers_since(transaction, old.site.version, self._ids())])
 
 
-def _histories(transaction: Transaction, view: View, ids: Sequence[str]) -> dict[str, _History]:
-    stored = readers.get(transaction, ids)
-    declared = {reader.id: reader for reader in stored if reader.interests or reader.vector is not None}
-    batches = list(events.of_readers(transaction, [reader.id for reader in stored], impressions=True))
-    counts = Counter(id for batch in batches for id in batch.readers)
-    log = LogBuilder(view.shelf, ids).add(batches).log()
-    rows: list[list[int]] = [[] for _ in ids]
-    for row, reader in enumerate(log.readers.tolist()):
-        rows[reader].append(row)
-    return {
-        id: _History(declared.get(id), log[np.array(own, np.intp)], len(own) < counts[id])
-        for id, own in zip(ids, rows, strict=True)
-    }
+def _histories(database: Database, shelf: Shelf, ids: Sequence[str]) -> dict[str, _History]:
+    events, declared = histories.of(database, ids)
+    found, slots, absent = {}, shelf.slots, len(shelf)
+    for id in ids:
+        own = events.get(id, ())
+        known = [
+            (slot, _KINDS[kind], nan if time is None else time / 1e6)
+            for article, kind, time in own
+            if (slot := slots.get(article, absent)) < absent
+        ]
+        found[id] = _History(declared.get(id, _UNDECLARED), np.array(known, _EVENT), len(known) < len(own))
+    return found
 
 
 def _profile(view: View, history: _History) -> Profile:
-    vector = None
-    if (reader := history.reader) and reader.vector is not None:
-        vector = view.space.project(np.asarray(reader.vector, np.float32)[None])[0]
-    return ranking.profile(history.log, view.shelf, view.clusters, vector=vector)
+    given, events = history.declared.vector, history.events
+    vector = None if given is None else view.space.project(given[None])[0]
+    nobody = np.zeros(len(events), np.int32)
+    log = Log(nobody, events["slot"], events["kind"], events["time"], nobody - 1)
+    return ranking.profile(log, view.shelf, view.clusters, vector=vector)

@@ -9,7 +9,7 @@ _NEEDS: dict[Role, str] = {
         ListClusters ListClusterReaders ListRules PreviewRule ExplainArticle
     """,
     "write": """
-        PutArticles DeleteArticles PutReaders DeleteReaders RecordEvents StreamEvents OptOut MergeReaders
+        PutArticles DeleteArticles PutReaders DeleteReaders RecordEvents StreamEvents OptOut OptIn MergeReaders
     """,
 }
 _ROLES = {name: role for role, names in _NEEDS.items() for name in names.split()}
