@@ -1,0 +1,56 @@
+"""Feed latency with 1,000,000 readers against 100,000, and the server's peak memory with the million."""
+
+import random
+import re
+import statistics
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchmarks.load import sites
+from benchmarks.load.generator import stub
+from benchmarks.load.throughput import feeds
+from broadsheet.client import Client
+from broadsheet.wire import METHODS
+
+SIZES, ROUNDS, CALLS = (100_000, 1_000_000), 20, 2000
+SLOWER, MOST_MEGABYTES = 1.2, 600
+
+
+def peak_megabytes(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
+
+
+def milliseconds(call, request):
+    began = time.perf_counter()
+    call(request)
+    return (time.perf_counter() - began) * 1000
+
+
+def main():
+    chance, paths = random.Random(0), [sites.generated(size) for size in SIZES]
+    with ExitStack() as stack:
+        servers = [stack.enter_context(sites.served(path, "--no-worker")) for path in paths]
+        calls = [stack.enter_context(stub(at, METHODS["GetFeed"].path, key)) for _, at, key in servers]
+        clients = [stack.enter_context(Client(at, key=key)) for _, at, key in servers]
+        times = [[] for _ in SIZES]
+        for _ in range(ROUNDS):  # enough readers to fill the cache twice
+            for size, call, found in zip(SIZES, calls, times, strict=True):
+                readers = [f"r{chance.randrange(size)}" for _ in range(CALLS)]
+                found += [milliseconds(call, request) for request in feeds(readers)]
+        for news in clients:  # a serving process does this every hour, on top of a full cache
+            assert news.feed("r0").source == "edition"
+            news.audit()
+        peaks = [peak_megabytes(process) for process, *_ in servers]
+
+    print("| Readers | p50, ms | p99, ms | Peak MB |\n|---|---|---|---|")
+    cuts = [statistics.quantiles(found, n=100) for found in times]
+    for size, cut, peak in zip(SIZES, cuts, peaks, strict=True):
+        print(f"| {size:,} | {cut[49]:.2f} | {cut[98]:.2f} | {peak:.0f} |")
+    print(f"\nThe median with the million is {(ratio := cuts[1][49] / cuts[0][49]):.2f} times the other.")
+    sites.verdict({"latency": ratio > SLOWER, "memory": peaks[1] >= MOST_MEGABYTES})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""The sites that take the load. Each is built once, and kept in the cache."""
+
+import shutil
+import tempfile
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import pyarrow.csv
+
+from benchmarks import CACHE, DATA
+from benchmarks.commands import measure
+from broadsheet.model import Article, Event
+from broadsheet.model.records import now
+from broadsheet.server.newsroom import keys
+from broadsheet.server.newsroom.intake import Intake
+from broadsheet.server.worker.editions import stored_model
+from broadsheet.storage import Database
+from tests.running import serve_command
+
+ARTICLES, DIMENSION, TOPICS, CLICKS_EACH = 100_000, 128, 32, 4
+
+
+def _cached(name, fill):
+    path = CACHE / "load" / f"{name}.db"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            fill(draft := Path(folder) / "site.db")
+            measure("cluster", "--db", draft)
+            draft.rename(path)
+    return path
+
+
+def globo_clicks():
+    """The columns user_id, article_id and timestamp_ms, in order of time."""
+    return pyarrow.csv.read_csv(DATA / "globo" / "clicks.csv.gz")
+
+
+def globo():
+    def fill(db):
+        measure("import", "articles", DATA / "globo" / "articles.csv.gz", "--db", db)
+        measure("import", "events", DATA / "globo" / "clicks.csv.gz", "--db", db)
+
+    return _cached("globo", fill)
+
+
+def generated(readers):
+    """Readers `r0` on, who each favour one topic, and the newer of its articles."""
+
+    def fill(db):
+        chance, end = np.random.default_rng(0), now()
+        topics = chance.normal(size=(TOPICS, DIMENSION))
+        with Database(db) as database:
+            intake = Intake(database)
+            for numbers in np.arange(ARTICLES).reshape(-1, 10_000):
+                vectors = topics[numbers % TOPICS] + chance.normal(size=(len(numbers), DIMENSION))
+                intake.put_articles(
+                    [_article(n, v, end) for n, v in zip(numbers.tolist(), vectors, strict=True)]
+                )
+            for numbers in np.arange(readers * CLICKS_EACH).reshape(-1, 50_000):
+                who = numbers // CLICKS_EACH
+                topic = np.where(chance.random(len(who)) < 0.8, who, chance.integers(TOPICS, size=len(who)))
+                rank = (500 + chance.zipf(1.2, len(who))) % (ARTICLES // TOPICS) - 500
+                what = np.abs(rank) * TOPICS + topic % TOPICS
+                rows = zip(numbers.tolist(), who.tolist(), what.tolist(), strict=True)
+                intake.record(
+                    [
+                        Event(f"r{r}", f"a{a}", time=end - timedelta(seconds=n % 7200), id=f"e{n:08}")
+                        for n, r, a in rows
+                    ]
+                )
+
+    return _cached(f"generated-{readers}", fill)
+
+
+def _article(number, vector, end):
+    return Article(
+        f"a{number}",
+        f"Story {number}, under a headline that is about as long as most",
+        teaser=f"The opening of story {number}. " * 6,
+        section=f"section {number % TOPICS}",
+        url=f"https://news.example/stories/{number}/under-a-headline",
+        image=f"https://news.example/images/{number}.jpg",
+        published=end - timedelta(hours=2, minutes=number // 2),
+        vector=vector,
+    )
+
+
+def learned(path):
+    with Database(path) as database, database.read() as transaction:
+        return stored_model(transaction).learned
+
+
+@contextmanager
+def served(path, *flags):
+    """`broadsheet serve` on a copy of a site that needs a key. Gives the process, its address and the key."""
+    with tempfile.TemporaryDirectory() as folder:
+        with Database(db := shutil.copy(path, folder)) as database:
+            key = keys.create(database, "load", "admin", now())
+        with serve_command(db, *flags) as (process, client):
+            yield process, client.address, key
+
+
+def verdict(misses):
+    if misses := [name for name, missed in misses.items() if missed]:
+        raise SystemExit(f"missed: {'; '.join(misses)}")
