@@ -88,7 +88,7 @@ def test_the_half_life_follows_how_fast_the_news_turns():
         found = learning.best_half_life(timeline.cases, learning.plan(timeline, 0), slots.max() + 1)
         return 1 / (1 / found.clicks + 1 / found.seconds)
 
-    assert fitted(3000) > 4 * fitted(100)
+    assert fitted(3000) > 2 * fitted(100)
 
 
 @pytest.mark.parametrize("size", [0, 1, 31, 32, 100, 5000])

@@ -93,7 +93,7 @@ def half_lives(times: Floats, half_life: HalfLife) -> Floats:
 
 def decayed(ages: Floats, stretch: float) -> Floats:
     """Weights under a half-life `stretch` times the model's. None reaches zero."""
-    return np.exp2(-np.minimum(ages / stretch, 100.0))
+    return np.asarray(np.exp2(-np.minimum(ages / stretch, 100.0)))
 
 
 def _first_of_each(events: Ints, keys: Ints) -> Ints:
