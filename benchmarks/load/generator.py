@@ -36,10 +36,11 @@ def rate(call, requests, seconds):
     began = time.perf_counter()
 
     def caller(_):
-        for count in itertools.count():
-            if time.perf_counter() - began > seconds:
-                return count
+        count = 0
+        while time.perf_counter() - began < seconds:
             call(next(requests))
+            count += 1
+        return count
 
     return sum(_together(CALLERS, caller)) / (time.perf_counter() - began)
 
@@ -55,10 +56,11 @@ def latencies(call, requests, per_second, finished, callers=16):
         found = []
         for number in itertools.count(first, callers):
             if finished(number / per_second):
-                return found
+                break
             due = began + number / per_second
             time.sleep(max(0, due - time.perf_counter()))
             call(next(requests))
             found.append(time.perf_counter() - due)
+        return found
 
     return np.concatenate(_together(callers, caller)) * 1000

@@ -30,7 +30,7 @@ def batches(readers):
 
 
 def compare(address, key, name, requests, each, seconds):
-    """Answers a second, the baseline's calls a second, and the bytes of an answer; medians of rounds in turn."""
+    """Answers a second, the baseline's calls a second, and an answer's bytes. They take turns."""
     with stub(address, METHODS[name].path, key) as ours:
         size = round(statistics.mean(len(ours(request)) for request in requests[-20:]) / each)
         with baseline(size) as other, stub(other, PATH) as empty:

@@ -32,7 +32,7 @@ Happening = tuple[str, str, int | None]
 
 
 def of(database: Database, ids: Sequence[str]) -> tuple[dict[str, list[Happening]], dict[str, Declared]]:
-    """The events of those readers who have any, in no set order, and what is declared of those who were put."""
+    """By reader: their events in no set order, if they have any, and what is declared, if they were put."""
     if database.is_sqlite:
         rows = database.glance(_SQLITE, {"ids": json.dumps(ids)})
     else:

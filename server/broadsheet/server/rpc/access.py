@@ -9,7 +9,8 @@ _NEEDS: dict[Role, str] = {
         ListClusters ListClusterReaders ListRules PreviewRule ExplainArticle
     """,
     "write": """
-        PutArticles DeleteArticles PutReaders DeleteReaders RecordEvents StreamEvents OptOut OptIn MergeReaders
+        PutArticles DeleteArticles PutReaders DeleteReaders RecordEvents StreamEvents
+        OptOut OptIn MergeReaders
     """,
 }
 _ROLES = {name: role for role, names in _NEEDS.items() for name in names.split()}
