@@ -13,7 +13,8 @@ from benchmarks import ROOT
 from benchmarks.search import plot, targets, workloads
 from broadsheet.server.index import warm
 
-PARTS = ("kdtree", "real", "million")
+REAL = ("mind", "vnexpress", "sift")
+PARTS = ("kdtree", *REAL, "million")
 
 
 def machine():
@@ -31,15 +32,15 @@ def rows(options):
     if "kdtree" in options.only:
         yield from targets.kdtree(3)
         yield from targets.kdtree(8)
-    if "real" in options.only:
-        curves = {}
-        for load in workloads.mind, workloads.vnexpress, workloads.sift:
-            workload = load()
-            measured = targets.curves(workload, options.reuse)
-            curves["{}, {:,} × {}".format(workload.name, *workload.vectors.shape)] = measured
-            yield from targets.real(workload, measured)
-            if load is workloads.mind:
-                yield from targets.rare_filter(workload)
+    curves = {}
+    for name in filter(options.only.__contains__, REAL):
+        workload = getattr(workloads, name)()
+        measured = targets.curves(workload, options.reuse)
+        curves["{}, {:,} × {}".format(workload.name, *workload.vectors.shape)] = measured
+        yield from targets.real(workload, measured)
+        if name == "mind":
+            yield from targets.rare_filter(workload)
+    if len(curves) == len(REAL):
         plot.draw(curves, machine(), options.plot)
     if "million" in options.only:
         yield from targets.million(options.reuse)

@@ -33,24 +33,18 @@ class Row:
         )
 
 
-def fastest(measured, families, way, recall=0.0):
-    """The fastest setting that reaches `recall`, if any does."""
-    able = [c for c in measured if c.family in families and c.recall >= recall]
-    return max(able, key=lambda c: getattr(c, way), default=None)
+def fastest(measured, family, way, recall=0.0):
+    """The fastest setting that reaches `recall`, or else the one that comes nearest."""
+    settings = [c for c in measured if c.family == family]
+    return max(settings, key=lambda c: (min(c.recall, recall), getattr(c, way)))
 
 
 def versus(work, measured, ours, peer, recall=0.0, target=None):
     for way, label in WAYS.items():
-        mine, theirs = fastest(measured, ours, way, recall), fastest(measured, [peer], way, recall)
-        if mine and theirs:
-            speeds = [getattr(c, way) for c in (mine, theirs)]
-            told = [
-                f"{getattr(c, way):,.0f}/s" + (f" at {c.recall:.3f}" if recall else "")
-                for c in (mine, theirs)
-            ]
-            yield Row(f"{work}, {label}", told[0], f"{peer} {told[1]}", speeds[0] / speeds[1], target)
-        else:
-            yield Row(f"{work}, {label}", "reached" if mine else "not reached", peer, np.nan, target)
+        pair = [fastest(measured, family, way, recall) for family in (ours, peer)]
+        told = [f"{getattr(c, way):,.0f}/s" + (f" at {c.recall:.3f}" if recall else "") for c in pair]
+        ratio = getattr(pair[0], way) / getattr(pair[1], way) if pair[0].recall >= recall else 0
+        yield Row(f"{work}, {label}", told[0], f"{peer} {told[1]}", ratio, target)
 
 
 def kdtree(dimension):
@@ -92,12 +86,12 @@ def curves(workload, reuse):
 
 def real(workload, measured):
     name, mind = workload.name, workload.name == "MIND"
-    yield from versus(f"Flat, {name}", measured, [FLAT], FAISS_FLAT, target=1)
-    yield from versus(f"LSH scanning codes, {name}", measured, [SCANNING], HNSW, 0.97, 1.5 if mind else None)
-    yield from versus(f"LSH made to probe bins, {name}", measured, [PROBING], HNSW, 0.97)
+    yield from versus(f"Flat, {name}", measured, FLAT, FAISS_FLAT, target=1)
+    yield from versus(f"LSH scanning codes, {name}", measured, SCANNING, HNSW, 0.97, 1.5 if mind else None)
+    yield from versus(f"LSH made to probe bins, {name}", measured, PROBING, HNSW, 0.97)
     if mind:
         (ours,) = race(lambda: LSH(workload.vectors, workload.metric, 0.97), rounds=3)
-        theirs = fastest(measured, [HNSW], "single").build_seconds
+        theirs = fastest(measured, HNSW, "single").build_seconds
         yield Row(
             "LSH, MIND, build with tuning", f"{ours:.2f} s", f"{HNSW} {theirs:.1f} s", theirs / ours, 20
         )
@@ -124,24 +118,24 @@ def million(reuse):
     others = [
         contenders.lsh(large, 0.95, tables=0),
         contenders.theirs(FAISS_FLAT, "", large.flat, 0),
-        *contenders.hnsw(large, (24, 32, 48, 64, 96, 128, 256), reuse),
+        *contenders.hnsw(large, (64, 128, 256, 384, 512, 768, 1024), reuse),
         *contenders.ivf(large, (1, 2, 3, 4, 6, 8), reuse),
     ]
     measured = measure(large, [tuned, *others], rounds=2)
     work = "LSH probing bins, 1,000,000 clustered"
-    single, batched = versus(work, measured, [PROBING], FAISS_FLAT, 0.95)
+    single, batched = versus(work, measured, PROBING, FAISS_FLAT, 0.95)
     single.target = 50
     yield from (single, batched)
     for peer in HNSW, IVF:
-        yield from versus(work, measured, [PROBING], peer, 0.95)
-        seconds = fastest(measured, [peer], "single").build_seconds
+        yield from versus(work, measured, PROBING, peer, 0.95)
+        seconds = fastest(measured, peer, "single").build_seconds
         yield Row(
             f"{work}, build",
             f"{tuned.build_seconds:.1f} s",
             f"{peer} {seconds:.0f} s",
             seconds / tuned.build_seconds,
         )
-    yield next(versus("LSH made to scan codes, 1,000,000 clustered", measured, [SCANNING], FAISS_FLAT, 0.95))
+    yield next(versus("LSH made to scan codes, 1,000,000 clustered", measured, SCANNING, FAISS_FLAT, 0.95))
 
     pairs = (tuned, large.queries), (tenth, small.queries)
     recall = small.recall(tenth.search(small.queries))
