@@ -21,6 +21,7 @@ lint: install
 # Remakes everything that is generated. CI fails if that changes a committed file.
 generate: protos async-calls
 	$(BIN)/python tools/generate_reference.py
+	$(BIN)/python tools/generate_operating_tables.py
 
 async-calls: install
 	$(BIN)/python tools/generate_async_calls.py > $(ASYNC_CALLS)
