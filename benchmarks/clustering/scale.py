@@ -1,10 +1,13 @@
-"""Time and memory for 128 dimensions and 64 clusters: python -m benchmarks.clustering.scale
+"""Time and memory for 128 dimensions and 64 clusters.
+
+python -m benchmarks.clustering.scale [separate] [mixed]
 
 Each figure is the CPU time of a process of its own, on one thread. The run reads its shards from
 files, and its time includes that; k-means is timed with all the vectors already in memory.
 """
 
 import resource
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -59,8 +62,8 @@ def measured(job):
         return *job(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def main():
-    for separate in (True, False):
+def main(kinds):
+    for separate in (kind == "separate" for kind in kinds):
         print("64 separate tastes" if separate else "Mixed tastes")
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
@@ -83,4 +86,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ["separate", "mixed"])

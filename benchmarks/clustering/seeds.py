@@ -17,7 +17,7 @@ from benchmarks.clustering.worker import run_with_members
 from broadsheet.server.clustering.geometry import loss, middles
 
 SEEDS = (11, 12, 13)
-SITES = {"mind": (mind, (34, 64, 16)), "globo": (globo, (64, 32))}
+SITES = {"mind": (mind, (34, 64, 16)), "globo": (globo, (64,))}
 PAIRS_FIT = 10_000  # Readers whose table of pairs fits in memory.
 
 
