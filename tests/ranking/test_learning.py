@@ -61,6 +61,16 @@ def test_a_model_that_beats_a_bad_one_but_not_trending_is_not_served(monkeypatch
     assert kept is bad
 
 
+def test_a_poor_edition_is_not_served_behind_a_good_finish(taught, monkeypatch):
+    shelf, log, model, _ = taught
+    poor = Network.weighing(trend=1.0, age=2.0)
+    monkeypatch.setattr(learning, "fit", lambda name, *_: poor if name == "edition" else model.finish)
+    served, report = learn(shelf, log, CLUSTERS, Model())
+    assert report["accepted"] and not report["edition_mrr"]["accepted"]
+    assert served.finish is model.finish
+    assert served.edition is Model().edition
+
+
 def test_shown_lists_teach_their_own_network():
     wrong = Model(shown=Network.weighing(taste=-1.0), exploration=0.2)
     model, report = learn(*busy_site(visits=1500, impressions=True), CLUSTERS, wrong)

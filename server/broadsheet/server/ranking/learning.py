@@ -10,20 +10,17 @@ import numpy as np
 
 from broadsheet.server.ranking.activity import RECENT_CLICKS, decayed, half_lives
 from broadsheet.server.ranking.arrays import Floats, Ints, totals
-from broadsheet.server.ranking.feed import make_feed
 from broadsheet.server.ranking.inputs import Log, Shelf
-from broadsheet.server.ranking.lessons import Lessons, Moment, no_index
-from broadsheet.server.ranking.measures import CUT, auc
+from broadsheet.server.ranking.judging import held_out, judge_editions, verdict
+from broadsheet.server.ranking.lessons import Lessons, Moment
 from broadsheet.server.ranking.model import (
     ARTICLE_SIGNALS,
     CLUSTER_SIGNALS,
-    COLUMN,
     SIGNALS,
     HalfLife,
     Model,
     Network,
 )
-from broadsheet.server.ranking.signals import signals
 from broadsheet.server.ranking.timeline import Rehearsal, Timeline
 from broadsheet.server.ranking.training import Examples, train
 
@@ -36,7 +33,9 @@ MOMENTS, CASES_A_MOMENT, LISTS_A_MOMENT = 200, 250, 250
 # Clicks are drawn from this long after each printing, or longer on a site that is too quiet for that.
 HORIZON = 600.0
 WARM_UP, HELD_OUT = 0.1, 0.15
-FEWEST_CASES, FEWEST_EXAMPLES, FEWEST_HELD_OUT = 500, 200, 50
+FEWEST_CASES, FEWEST_EXAMPLES = 500, 200
+
+RIVALS = ("present", "trending")
 
 Progress = Callable[[int, int], None]
 
@@ -62,7 +61,7 @@ def learn(
         reason = f"too few clicks with times to learn from: it takes {FEWEST_CASES}, at several times"
         return model, {"accepted": False, "reason": reason}
     split = len(moments) - max(round(HELD_OUT * len(moments)), 1)
-    done, steps = itertools.count(1), len(moments) + 3
+    done, steps = itertools.count(1), 2 * len(moments) - split + 3
 
     def step() -> None:
         if progress:
@@ -85,11 +84,15 @@ def learn(
     new = Model(half_life, networks[0], networks[1], networks[2], model.exploration, learned=True)
     del lessons, examples
 
-    feeds, lists = _held_out(rehearsal, moments[split:], new, model, step)
-    feed = _verdict(feeds)
+    # A good finish can hide a poor edition, which strangers and a CDN would still get.
+    edition = judge_editions(rehearsal, moments[split:], new, step)
+    if not edition["accepted"]:
+        new = replace(new, edition=Model().edition)
+    feeds, lists = held_out(rehearsal, moments[split:], new, model, step)
+    feed = verdict(feeds, RIVALS)
     chosen = replace(new, shown=model.shown) if feed["accepted"] else model
     # The network for shown lists is judged with the half-lives that it would be served with.
-    shown = _verdict(lists[:, :3] if feed["accepted"] else lists[:, 3:])
+    shown = verdict(lists[:, :3] if feed["accepted"] else lists[:, 3:], RIVALS)
     if shown["accepted"]:
         chosen = replace(chosen, shown=new.shown, learned=True)
     accepted = chosen is not model
@@ -98,6 +101,7 @@ def learn(
         "reason": f"the new model {'beat' if accepted else 'did not beat'} the present one and trending",
         "half_life": asdict(half_life),
         "examples": sizes,
+        "edition_mrr": edition,
         "feed_mrr": feed,
         "shown_auc": shown,
         "seconds": time.perf_counter() - started,
@@ -166,42 +170,3 @@ def _shares(columns: Ints, ages: Floats, stretch: float, size: int) -> Floats:
     young = int(np.searchsorted(-ages, -12 * stretch))
     counts = totals(columns[young:], decayed(ages[young:], stretch), size + 1)
     return np.asarray(counts[:-1] / (counts.sum() + 1))
-
-
-def _held_out(
-    rehearsal: Rehearsal, moments: list[Moment], new: Model, present: Model, step: Callable[[], None]
-) -> tuple[Floats, Floats]:
-    """A row of measures for each click, and for each shown list.
-
-    For clicks, the reciprocal ranks by the new model, the present one and trending. For lists, the AUCs of
-    those three with the new half-lives, and again with the present ones.
-    """
-    shelf, feeds, lists = rehearsal.shelf, [], []
-    for moment in moments:
-        # Exploration gives up clicks now for clicks later, which a replay cannot credit.
-        presses = [rehearsal.press(moment.now, replace(each, exploration=0)) for each in (new, present)]
-        allowed = rehearsal.eligible(moment.now)
-        rivals = ((presses[0], "learned"), (presses[1], "learned"), (presses[0], "trending"))
-        for reader, slot, now in moment.cases.each():
-            profile, row = rehearsal.profile(reader, now), []
-            for press, variant in rivals:
-                page = make_feed(profile, shelf, press, allowed, (), CUT, now, no_index, variant=variant)
-                row.append(float((1 / (1 + np.flatnonzero(page.slots == slot))).sum()))
-            feeds.append(row)
-        for shown in moment.lists:
-            profile, row = rehearsal.profile(shown.reader, shown.time), []
-            for press in presses:
-                table = signals(profile, shelf, press, shown.slots, shown.time)
-                scores = (new.shown(table), present.shown(table), table[:, COLUMN["trend"]])
-                row += [auc(each, shown.clicked) for each in scores]
-            lists.append(row)
-        step()
-    return np.array(feeds).reshape(-1, 3), np.array(lists).reshape(-1, 6)
-
-
-def _verdict(rows: Floats) -> dict[str, Any]:
-    if len(rows) < FEWEST_HELD_OUT:
-        return {"accepted": False, "cases": len(rows)}
-    new, present, trending = rows.mean(axis=0).tolist()
-    measures = {"new": new, "present": present, "trending": trending}
-    return {"accepted": new > max(present, trending), "cases": len(rows), **measures}
