@@ -1,6 +1,8 @@
 """The sites that take the load. Each is built once, and kept in the cache."""
 
+import random
 import shutil
+import string
 import tempfile
 from contextlib import contextmanager
 from datetime import timedelta
@@ -75,11 +77,16 @@ def generated(readers):
     return _cached(f"generated-{readers}", fill)
 
 
+def _words(seed, count):
+    chance = random.Random(seed)
+    return " ".join("".join(chance.choices(string.ascii_lowercase, k=6)) for _ in range(count))
+
+
 def _article(number, vector, end):
     return Article(
         f"a{number}",
-        f"Story {number}, under a headline that is about as long as most",
-        teaser=f"The opening of story {number}. " * 6,
+        _words(f"title {number}", 10),
+        teaser=_words(f"teaser {number}", 28),
         section=f"section {number % TOPICS}",
         url=f"https://news.example/stories/{number}/under-a-headline",
         image=f"https://news.example/images/{number}.jpg",

@@ -41,13 +41,15 @@ class Database:
         self.name = str(url.database if self.is_sqlite else url.set(query={}))
         self._turn = threading.Lock()  # SQLite's own waiting is by sleeps, and Postgres's takes a connection
         self._stall_limit = func.set_config("idle_in_transaction_session_timeout", f"{STALL_SECONDS}s", True)
-        self._engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
-        self._glancer = (
-            self._engine if self.is_sqlite else _postgres_engine(url, isolation_level="AUTOCOMMIT")
-        )
-        snapshot = {} if self.is_sqlite else {"isolation_level": "REPEATABLE READ"}
-        self._reader = self._engine.execution_options(**snapshot)
-        self._writer = self._engine.execution_options(begin="BEGIN IMMEDIATE")
+        if self.is_sqlite:
+            # A writer that began as a reader fails at once if another committed in between. Only the
+            # writer gains from a large cache, since each commit empties those of the other connections.
+            self._writer = _sqlite_engine(url, "BEGIN IMMEDIATE", cache_mib=32)
+            self._reader = self._glancer = _sqlite_engine(url, "BEGIN", cache_mib=2)
+        else:
+            self._writer = _postgres_engine(url, "READ COMMITTED")
+            self._reader = _postgres_engine(url, "REPEATABLE READ")
+            self._glancer = _postgres_engine(url, "AUTOCOMMIT")
         try:
             self._prepare()
         except BaseException:
@@ -68,7 +70,7 @@ class Database:
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
         while True:
             try:
-                with self._connect(self._engine.execution_options(begin="PRAGMA journal_mode=WAL")):
+                with self._connect(self._writer.execution_options(begin="PRAGMA journal_mode=WAL")):
                     return
             except Unavailable as error:
                 if "locked" not in str(error) or time.monotonic() > deadline:
@@ -136,8 +138,8 @@ class Database:
         return []
 
     def close(self) -> None:
-        self._engine.dispose()
-        self._glancer.dispose()
+        for engine in (self._reader, self._glancer, self._writer):
+            engine.dispose()
 
     def __enter__(self) -> Self:
         return self
@@ -176,14 +178,16 @@ _create_engine = partial(
 )
 
 
-def _postgres_engine(url: URL, **more: Any) -> Engine:
+def _postgres_engine(url: URL, isolation: str) -> Engine:
     # A host that falls silent is noticed in seconds, where the kernel would take a quarter of an hour.
     silence = {"keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
     options = {"connect_timeout": CONNECT_SECONDS, "client_encoding": "utf8"} | silence | dict(url.query)
-    return _create_engine(url, pool_size=4, max_overflow=8, pool_pre_ping=True, connect_args=options, **more)
+    return _create_engine(
+        url, pool_size=4, max_overflow=7, pool_pre_ping=True, connect_args=options, isolation_level=isolation
+    )
 
 
-def _sqlite_engine(url: URL) -> Engine:
+def _sqlite_engine(url: URL, opening: str, cache_mib: int) -> Engine:
     engine = _create_engine(url, max_overflow=-1, connect_args={"timeout": LOCK_WAIT_SECONDS})
 
     @event.listens_for(engine, "connect")
@@ -191,12 +195,11 @@ def _sqlite_engine(url: URL) -> Engine:
         connection.isolation_level = None  # the driver would open no transaction for a SELECT
         connection.execute("PRAGMA secure_delete=ON")  # what is erased does not linger in free pages
         connection.execute("PRAGMA synchronous=FULL")  # an acknowledged write survives a power cut
-        connection.execute("PRAGMA cache_size=-32768")
+        connection.execute(f"PRAGMA cache_size=-{cache_mib << 10}")
         connection.execute(f"PRAGMA journal_size_limit={64 << 20}")
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
-        # A writer that began as a reader fails at once if another committed in between.
-        connection.exec_driver_sql(connection.get_execution_options().get("begin", "BEGIN"))
+        connection.exec_driver_sql(connection.get_execution_options().get("begin", opening))
 
     return engine

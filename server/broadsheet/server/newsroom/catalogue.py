@@ -1,5 +1,6 @@
 """The articles of one space, in memory."""
 
+import sys
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -22,9 +23,8 @@ def summary_of(article: Article) -> Summary:
     teaser = article.teaser or " ".join(article.body[:TEASER].split())
     if not article.teaser and len(article.body) > TEASER:
         teaser = (teaser.rpartition(" ")[0] if " " in teaser[-40:] else teaser[: TEASER - 1]) + "…"
-    return Summary(
-        article.id, article.title, teaser, article.section, article.url, article.image, article.published
-    )
+    section = sys.intern(article.section)
+    return Summary(article.id, article.title, teaser, section, article.url, article.image, article.published)
 
 
 def _facets(article: Article) -> list[Facet]:

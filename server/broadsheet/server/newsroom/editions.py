@@ -30,7 +30,20 @@ class Editions:
 
     def encoded(self, cluster: int | None, limit: int | None, encode: Callable[[Edition], bytes]) -> bytes:
         """`encode(get(cluster, limit))`, worked out again only when that edition may have changed."""
-        view, now, key = self._mirror.view, self._mirror.clock().timestamp(), (cluster, limit, encode)
+        return self._encode(self._mirror.view, cluster, limit, encode)
+
+    def encoded_after(
+        self, cluster: int, limit: int | None, encode: Callable[[Edition], bytes]
+    ) -> Iterator[tuple[int, bytes]]:
+        """The ids and editions of the clusters whose ids are higher, by id, all from one printing."""
+        view = self._mirror.view
+        ids = view.clusters.ids.tolist() if view.clusters else []
+        return ((id, self._encode(view, id, limit, encode)) for id in ids if id > cluster)
+
+    def _encode(
+        self, view: View, cluster: int | None, limit: int | None, encode: Callable[[Edition], bytes]
+    ) -> bytes:
+        now, key = self._mirror.clock().timestamp(), (cluster, limit, encode)
         sources = (view.steering, view.labels, *view.steering.plan(cluster, now))
         if (held := self._encoded.get(key)) and all(map(is_, held[0], sources)):
             return held[1]
@@ -44,11 +57,6 @@ class Editions:
     def _follow(self, _: Transaction, old: View, new: View) -> None:
         if new.steering is not old.steering:  # they would keep its arrays alive
             self._encoded, self._size = {}, 0
-
-    def ids(self, after: int = 0) -> list[int]:
-        """The ids of the clusters being served that are higher, in order."""
-        clusters = self._mirror.view.clusters
-        return [id for id in clusters.ids.tolist() if id > after] if clusters else []
 
     def get(self, cluster: int | None = None, limit: int | None = None) -> Edition:
         """With no cluster, the front page. Until the worker has made one, that is the newest articles."""

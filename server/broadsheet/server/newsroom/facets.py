@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,6 +49,12 @@ def demand_of(filter: Filter) -> Demand:
     return tuple(groups)
 
 
+@lru_cache(4096)
+def _shared(facets: tuple[Facet, ...]) -> tuple[Facet, ...]:
+    """An equal tuple that was seen lately, so that the articles of one section need not each hold one."""
+    return facets
+
+
 class Facets:
     """Each slot's facets. A name is indexed when first asked for, since most metadata never is."""
 
@@ -59,7 +66,7 @@ class Facets:
 
     def set(self, slot: int, facets: Iterable[Facet]) -> None:
         """Replaces a slot's facets."""
-        new = tuple(dict.fromkeys(facets))
+        new = _shared(tuple(dict.fromkeys(facets)))
         with self._lock:
             for name, value in self._of_slot.pop(slot, ()):
                 if name in self._postings:

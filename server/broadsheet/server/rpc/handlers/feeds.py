@@ -1,12 +1,10 @@
 """The RPCs of FeedService."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from operator import itemgetter
 from typing import Any
 
 from broadsheet.model import Edition, Filter
-from broadsheet.model.errors import NotFound
 from broadsheet.server.newsroom.feeds import Asked
 from broadsheet.server.rpc.handlers.base import USUAL_LENGTH, Reply, Service, given_or, id_of
 from broadsheet.server.rpc.paging import page
@@ -37,9 +35,7 @@ class FeedService(Service):
 
     def list_editions(self, page_size: int, page_token: str, limit: int | None) -> bytes:
         def listing(after: int) -> Iterator[tuple[int, bytes]]:
-            for cluster in self._room.editions.ids(after):
-                with suppress(NotFound):  # a run has just ended
-                    yield cluster, self.get_edition(cluster, limit)
+            return self._room.editions.encoded_after(after, limit, _as_reply)
 
         reply = page(
             "editions", lambda found: len(found[1]), page_size, page_token, 0, listing, itemgetter(0)
