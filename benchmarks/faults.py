@@ -5,6 +5,7 @@ It exits with an error at the first broken promise, and then leaves the site's f
 
 import argparse
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -22,6 +23,7 @@ def main():
     parser.add_argument("--restarts", type=int, default=20, help="of Postgres")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the processes are stopped too
 
     def progress(counts):
         print(dict(counts), file=sys.stderr, flush=True)

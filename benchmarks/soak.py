@@ -1,6 +1,7 @@
 """Runs `broadsheet serve` and its worker under mixed load, and exits 1 unless their memory levels off."""
 
 import argparse
+import signal
 import sys
 import tempfile
 import time
@@ -22,6 +23,7 @@ def main():
     parser.add_argument("--pace", type=float, default=1, help="the most turns of the load a second")
     parser.add_argument("--strangers", type=int, default=80, help="readers never seen before, in each turn")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the server is stopped too
 
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -75,7 +75,9 @@ class Campaign(ExitStack):
         self.traffic.read()
         self.traffic.check(self._database, self._imported)
         assert self._server.status is None and self._worker.status is None, "a process ended by itself"
-        assert "Traceback" not in (log := self.log.read_text()), log[log.find("Traceback") :][:6000]
+        # SQLAlchemy logs one, harmlessly, if Postgres stops just as a cursor is being closed.
+        log = self.log.read_text().replace("Error closing cursor\nTraceback", "")
+        assert "Traceback" not in log, log[log.find("Traceback") :][:6000]
 
     def _repeat(self, step):
         while not self._stopping.wait(_PAUSE):

@@ -8,6 +8,7 @@ import pytest
 from broadsheet.client import Article, Conflict, Event
 from broadsheet.model import Reindex
 from broadsheet.model.records import now
+from broadsheet.server.newsroom import editions as served_editions
 from broadsheet.server.newsroom.mirror import Mirror
 from broadsheet.server.worker import editions, runs
 from broadsheet.server.worker.reindex import reindex
@@ -71,3 +72,19 @@ def test_a_refresh_that_stalls_does_not_replace_newer_editions(database, news, m
     monkeypatch.setattr(editions, "print_editions", stall)
     assert not editions.refresh(Mirror(database))
     assert published(database) == stall.newer
+
+
+def test_a_list_of_editions_that_stalls_is_still_of_one_printing(database, news, monkeypatch):
+    stock(news, now())
+    news.cluster(3)
+    edition = served_editions.edition
+
+    def stall(*arguments):
+        monkeypatch.undo()
+        news.cluster(2)
+        return edition(*arguments)
+
+    monkeypatch.setattr(served_editions, "edition", stall)
+    listed = news.editions()
+    assert len(listed) == 3 and len({each.made for each in listed}) == 1
+    assert len(news.editions()) == 2

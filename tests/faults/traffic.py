@@ -96,7 +96,7 @@ class Traffic:
             self.counts["reads refused"] += 1
             return
         assert len(editions) == CLUSTERS, f"{len(editions)} editions were served"
-        assert len({edition.made for edition in editions}) == 1 and editions[0].made
+        assert len({edition.made for edition in editions}) == 1 and editions[0].made, "mixed printings"
         for edition in editions:
             listed = {item.article.id for item in edition.items if item.article.title}
             assert len(listed) == PAGE and edition.label and edition.size, f"half an edition: {edition}"
