@@ -162,8 +162,8 @@ def _hash_cells(
     for row in range(len(places)):
         if len(features):
             for i in range(len(features)):
-                j = np.uint32(features[i])
-                values[i] = (places[row, j] - centre[j]) * factors[0, i]
+                feature = np.uint32(features[i])
+                values[i] = (places[row, feature] - centre[feature]) * factors[0, i]
         else:
             for at in range(0, len(values), 16):
                 store(values, at, splat(np.float32(0)))

@@ -44,11 +44,9 @@ def faiss_nearest(metric: Metric, vectors: Any, asked: Longs, k: int) -> tuple[l
     faiss.omp_set_num_threads(1)
     try:
         for table, rows in tasks:
-            index = faiss.IndexFlat(table.shape[1], kind)
-            index.add(table)
             for row in rows:  # one at a time, as the service asks; batches also use less exact arithmetic
                 start = time.perf_counter()
-                nearest = index.search(table[row : row + 1], k)[1][0]
+                nearest = faiss.knn(table[row : row + 1], table, k, kind)[1][0]  # IndexFlat without its copy
                 seconds.append(time.perf_counter() - start)
                 found.append(nearest[nearest >= 0])
     finally:

@@ -87,8 +87,20 @@ def gather(segments: Sequence[Segment], among: Selection | None = None) -> tuple
     taken = taken[np.argsort(ids[taken], kind="stable")]
     slots = np.concatenate([segment.slots for segment in segments])
     parts = [segment.index.points.vectors for segment in segments]
-    vectors = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
-    return Rows(slots[taken], ids[taken], vectors[taken]), taken
+    return Rows(slots[taken], ids[taken], _take(parts, taken)), taken
+
+
+def _take(parts: list[Any], taken: Longs) -> Any:
+    """Rows of the concatenation of `parts`. Dense ones are copied once, a little at a time."""
+    if sparse.issparse(parts[0]):
+        return sparse.vstack(parts, format="csr")[taken]
+    vectors, first = np.empty((len(taken), parts[0].shape[1]), parts[0].dtype), 0
+    for part in parts:
+        places = np.flatnonzero((first <= taken) & (taken < first + len(part)))
+        for chunk in np.array_split(places, len(places) // 4096 + 1):
+            vectors[chunk] = part[taken[chunk] - first]
+        first += len(part)
+    return vectors
 
 
 def search(
