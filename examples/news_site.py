@@ -9,7 +9,7 @@ import uuid
 
 from flask import Flask, Response, abort, g, render_template_string, request
 
-from broadsheet.client import Client, Event, InvalidArgument, NotFound, Recorder, Unavailable
+from broadsheet.client import Client, Event, Recorder, Unavailable
 
 PAGE = """<!doctype html>
 <meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>The Example Gazette</title>
@@ -51,10 +51,10 @@ def create_app(address: str | None = None) -> Flask:
 
     @app.get("/story")
     def story() -> str:
-        try:
-            article = news.get_article(request.args["id"])
-        except (NotFound, InvalidArgument):
+        # get_article gives anything stored; rank leaves out what is embargoed, expired or retracted.
+        if not news.rank(g.reader, [request.args["id"]]):
             abort(404)
+        article = news.get_article(request.args["id"])
         recorder.record([Event(g.reader, article.id, "click", feed=request.args.get("shown", ""))])
         return page(3, article=article)
 

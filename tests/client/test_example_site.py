@@ -20,4 +20,6 @@ def test_it_shows_feeds_and_records_impressions_and_clicks(news):
     assert (len(first), len(links(first[0]))) == (10, 3)
     assert news.status().events == 10 + 1 + 3
     assert first[0].split("&shown")[0] not in [link.split("&shown")[0] for link in links("/")]
+    news.retract("a/1&")
+    assert browser.get("/story?id=a/1%26").status_code == 404
     assert browser.get("/story?id=unknown").status_code == 404

@@ -1,7 +1,7 @@
 """The plain records that the client, the server and storage all speak in."""
 
-from broadsheet.model.desk import *  # noqa: F403
-from broadsheet.model.privacy import *  # noqa: F403
+from broadsheet.model.desk import RULE_ACTIONS, Explanation, Preview, Rule, ScorePart
+from broadsheet.model.privacy import Backup, Dossier
 from broadsheet.model.records import EVENT_KINDS, Article, Event, Filter, Query, Reader, Vector
 from broadsheet.model.reports import Audit, Experiment, Reindex, Run, Settings, Status, Variant
 from broadsheet.model.results import (
@@ -18,23 +18,30 @@ from broadsheet.model.results import (
 
 __all__ = [
     "EVENT_KINDS",
+    "RULE_ACTIONS",
     "Article",
     "Audit",
+    "Backup",
     "Cluster",
+    "Dossier",
     "Edition",
     "Event",
     "Experiment",
+    "Explanation",
     "Feed",
     "Filter",
     "Hit",
     "Item",
     "Membership",
     "Placement",
+    "Preview",
     "Query",
     "Reader",
     "ReaderHit",
     "Reindex",
+    "Rule",
     "Run",
+    "ScorePart",
     "Settings",
     "Status",
     "Summary",

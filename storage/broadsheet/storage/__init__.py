@@ -3,7 +3,6 @@
 Open a `Database`, take a transaction from it, and pass that to the query modules' functions.
 """
 
-from broadsheet.storage import keys, rules, successors  # noqa: F401  (they add tables to the schema)
 from broadsheet.storage.database import Database
 from broadsheet.storage.transaction import Transaction, Write
 

@@ -3,22 +3,10 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Column, Double, Table, Text, delete, select
+from sqlalchemy import delete, select
 
-from broadsheet.storage.columns import Id, Instant
-from broadsheet.storage.schema import metadata
+from broadsheet.storage.schema import api_keys
 from broadsheet.storage.transaction import Transaction, Write
-
-api_keys = Table(
-    "api_keys",
-    metadata,
-    Column("digest", Id, primary_key=True),
-    Column("name", Id, nullable=False),
-    Column("role", Text, nullable=False),
-    Column("rate", Double, nullable=False),
-    Column("created", Instant, nullable=False),
-    Column("revoked", Instant),
-)
 
 
 class Key(NamedTuple):

@@ -2,32 +2,11 @@
 
 from dataclasses import asdict, fields
 
-from sqlalchemy import JSON, BigInteger, Column, Double, Integer, Table, Text, delete, func, select
+from sqlalchemy import delete, func, select
 
 from broadsheet.model.desk import Rule
-from broadsheet.storage.columns import Id, Instant
-from broadsheet.storage.schema import metadata
+from broadsheet.storage.schema import rules
 from broadsheet.storage.transaction import Transaction, Write
-
-rules = Table(
-    "rules",
-    metadata,
-    Column("id", Id, primary_key=True),
-    Column("version", BigInteger, nullable=False),
-    Column("action", Text, nullable=False),
-    Column("article", Text, nullable=False),
-    Column("section", Text, nullable=False),
-    Column("tag", Text, nullable=False),
-    Column("slot", Integer),
-    Column("strength", Double),
-    Column("share", Double),
-    Column("clusters", JSON, nullable=False),
-    Column("start", Instant),
-    Column("end", Instant),
-    Column("note", Text, nullable=False),
-    Column("author", Text, nullable=False),
-    Column("created", Instant, nullable=False),
-)
 
 _RULES = select(*(rules.c[field.name] for field in fields(Rule))).order_by(rules.c.id)
 _STAMP = select(func.count(), func.coalesce(func.max(rules.c.version), 0))

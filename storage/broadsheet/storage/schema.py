@@ -185,6 +185,44 @@ experiments = Table(
     Column("stopped", Instant),
 )
 
+rules = Table(
+    "rules",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("version", BigInteger, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("article", Text, nullable=False),
+    Column("section", Text, nullable=False),
+    Column("tag", Text, nullable=False),
+    Column("slot", Integer),
+    Column("strength", Double),
+    Column("share", Double),
+    Column("clusters", JSON, nullable=False),
+    Column("start", Instant),
+    Column("end", Instant),
+    Column("note", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("created", Instant, nullable=False),
+)
+
+successors = Table(
+    "successors",
+    metadata,
+    Column("cluster", BigInteger, primary_key=True, autoincrement=False),
+    Column("successor", BigInteger, nullable=False),
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("digest", Id, primary_key=True),
+    Column("name", Id, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("rate", Double, nullable=False),
+    Column("created", Instant, nullable=False),
+    Column("revoked", Instant),
+)
+
 lease = Table(  # always one row
     "lease",
     metadata,

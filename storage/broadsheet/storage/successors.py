@@ -2,17 +2,10 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import BigInteger, Column, Table, delete, select
+from sqlalchemy import delete, select
 
-from broadsheet.storage.schema import metadata
+from broadsheet.storage.schema import successors
 from broadsheet.storage.transaction import Transaction, Write
-
-successors = Table(
-    "successors",
-    metadata,
-    Column("cluster", BigInteger, primary_key=True, autoincrement=False),
-    Column("successor", BigInteger, nullable=False),
-)
 
 
 def every(transaction: Transaction) -> dict[int, int]:
