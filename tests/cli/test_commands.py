@@ -11,7 +11,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from broadsheet.client import Article, Event
+from broadsheet.client import Article, Event, InvalidArgument
 from broadsheet.model.records import now
 from broadsheet.server.cli.app import app
 from broadsheet.server.demo import Gazette
@@ -155,3 +155,9 @@ def test_the_shell_can_complete_commands(monkeypatch):
     }.items():
         monkeypatch.setenv(name, value)
     assert run().stdout.split() == ["reindex"]
+
+
+def test_a_click_log_imported_as_articles_is_refused(clustered):
+    with pytest.raises(InvalidArgument, match="import events"):
+        call(clustered, "import", "articles", clustered.parent / "events.csv")
+    assert call(clustered, "search", "dumpling", "--json")[0]["article"]["title"]

@@ -9,6 +9,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from broadsheet.client import Article, Event, FailedPrecondition, Filter, InvalidArgument, Query, Reader
+from broadsheet.server.newsroom.newsroom import Newsroom
 from tests.running import eventually, ids, served
 
 
@@ -215,3 +216,24 @@ def test_alpha_on_a_request_keeps_its_promise(site):
     distances = np.array([[hit.distance for hit in hits] for hits in found])
     ratios = distances / np.sort(cdist(queries, vectors))[:, :10]
     assert 1.001 < ratios.max() <= 3
+
+
+def test_a_change_of_metric_is_judged_by_the_vectors_as_stored(site):
+    with pytest.raises(InvalidArgument, match="KD-tree"):
+        site.reindex(index="kdtree", metric="hamming")  # the first article could be text
+    put(site, a1=[0, 0, 1], a2=[1, 1, 1])
+    site.reindex(metric="scaled_euclidean", weights=[1, 1, 0])
+    assert site.reindex(metric="cosine").passed
+    assert site.search(vector=[0, 0, 2])[0].distance == 0
+
+
+def test_a_commands_audit_does_not_hide_the_servers(site, sqlite, clock):
+    put(site, a1=[0, 1], a2=[1, 1], a3=[1, 0])
+    eventually(
+        lambda: site.audit(k=1) and audit_elsewhere(sqlite, clock).k == 2 and site.status().audit.k == 1
+    )
+
+
+def audit_elsewhere(database, clock):
+    with Newsroom(database, clock) as room:
+        return room.auditor.audit(k=2)

@@ -199,3 +199,46 @@ def test_memory_and_the_index_level_off_as_articles_come_and_expire(sqlite, site
     tracemalloc.stop()
     assert used[1] < used[0] + 1_000_000
     assert site.status().articles <= 120 and site.audit().size <= 80 and len(site.runs()) <= 21
+
+
+def test_failures_push_out_no_good_run_and_fix_no_number(sqlite, site, clock):
+    three_groups(site, 100)
+
+    def fail(stage, done, total):
+        raise MemoryError
+
+    with Newsroom(sqlite, clock) as room:
+        good = [runs.run_now(room.mirror).id for _ in range(2)]
+        site.put_readers([Reader("one more", vector=[1, 0, 0])])
+        for _ in range(25):
+            with pytest.raises(MemoryError):
+                runs.run_now(room.mirror, 7, progress=fail)
+    work(Worker(sqlite, clock), clock)
+    assert [(run.outcome, run.clusters) for run in site.runs()[:2]] == [("published", 3), ("failed", 0)]
+    assert [run.id for run in site.runs()[2:]] == good[::-1]
+
+
+def test_runs_that_kill_their_worker_are_reported_and_tried_less_often(sqlite, site, clock):
+    three_groups(site, 100)
+
+    def die(stage, done, total):
+        raise SystemExit  # as with a kill, no failure is recorded
+
+    with Newsroom(sqlite, clock) as room:
+        for _ in range(2):
+            with pytest.raises(SystemExit):
+                runs.run_now(room.mirror, progress=die)
+    worker = Worker(sqlite, clock)
+    work(worker, clock, minutes=1)
+    assert site.runs() == [] and any("not ended" in warning for warning in site.status().warnings)
+    work(worker, clock)
+    assert site.status().run and not any("not ended" in warning for warning in site.status().warnings)
+
+
+def test_a_new_budget_starts_a_run(sqlite, site, clock):
+    three_groups(site, 100)
+    worker = Worker(sqlite, clock)
+    for budget in (64, 1, 64):
+        site.configure(budget=budget)
+        work(worker, clock)
+    assert [run.clusters for run in site.runs()] == [3, 1, 3]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import case, func, select
 
 from broadsheet.model import Audit
+from broadsheet.storage.audits import audit_of
 from broadsheet.storage.schema import audits, events
 from broadsheet.storage.transaction import Transaction
 
@@ -44,4 +45,4 @@ def served_audits(transaction: Transaction, count: int) -> list[Audit]:
     """The latest audits of indexes that served, oldest first."""
     query = select(audits.c.time, audits.c.result).where(audits.c.index_version.is_not(None))
     rows = transaction.connection.execute(query.order_by(audits.c.version.desc()).limit(count)).all()
-    return [Audit(time=row.time, **row.result) for row in reversed(rows)]
+    return [audit_of(row) for row in reversed(rows)]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import delete, func, insert, select, update
 
 from broadsheet.model import Run
+from broadsheet.storage import site as site_row
 from broadsheet.storage.schema import runs, site
 from broadsheet.storage.transaction import Transaction, Write
 
@@ -27,7 +28,12 @@ def add(write: Write, run: Run, version: int, found: Found | None) -> Run:
     run = replace(run, id=(write.connection.scalar(select(func.max(runs.c.id))) or 0) + 1)
     values = {name: getattr(run, name) for name in _FIELDS} | (found._asdict() if found else {"labels": []})
     write.connection.execute(insert(runs).values(version=version, **values))
-    write.connection.execute(delete(runs).where(runs.c.id <= run.id - KEPT, runs.c.id != _SERVING))
+    # Only the latest failure stays, so that a run that keeps failing pushes out no good one.
+    if not found:
+        write.connection.execute(delete(runs).where(runs.c.outcome == "failed", runs.c.id < run.id))
+    oldest = select(runs.c.id).order_by(runs.c.id.desc()).offset(KEPT).limit(1).scalar_subquery()
+    write.connection.execute(delete(runs).where(runs.c.id <= oldest, runs.c.id != _SERVING))
+    site_row.note(write, unfinished_runs=0)
     return run
 
 

@@ -23,6 +23,11 @@ class Site(NamedTuple):
     index_version: int
     audit_asked: datetime | None
 
+    @property
+    def unfinished_runs(self) -> int:
+        """How many runs have begun since the last one ended, with one that is under way."""
+        return int(self.settings.get("unfinished_runs", 0))
+
 
 _SITE = select(*(schema.site.c[name] for name in Site._fields))
 
@@ -34,6 +39,11 @@ def get(transaction: Transaction) -> Site:
 def change(write: Write, **values: Any) -> None:
     """Sets the given fields of `Site`."""
     write.connection.execute(update(schema.site).values(**values))
+
+
+def note(write: Write, **values: Any) -> None:
+    """Sets the given keys of `Site.settings`, and keeps the others."""
+    change(write, settings=get(write).settings | values)
 
 
 def count(transaction: Transaction, table: str, *, after: int | None = None) -> int:

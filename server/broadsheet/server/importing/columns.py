@@ -111,6 +111,11 @@ class Matcher:
             raise InvalidArgument(
                 f"has no column for the {field}; name one with --map {field}=COLUMN. Its columns are {listed}"
             )
+        if self._what == "articles" and not self._options.map and _of_events(header, fields):
+            raise InvalidArgument(
+                "looks like a log of events, which would blank the articles in it; use `import events`, "
+                "or if it does list articles, say so with --map id=COLUMN"
+            )
         dropped = {"", *map(key, self._options.drop)}
         for at, name in enumerate(header):
             if keys[at] not in dropped and name in header[:at]:
@@ -136,3 +141,9 @@ class Matcher:
 
     def _missing(self, fields: dict[str, int]) -> str | None:
         return next((group[0] for group in _REQUIRED[self._what] if fields.keys().isdisjoint(group)), None)
+
+
+def _of_events(header: Sequence[str], article_fields: dict[str, int]) -> bool:
+    """Whether a table names readers, and has nothing for an article to be made of."""
+    has_readers = not set(map(key, header)).isdisjoint(map(key, NAMES["events"]["reader"].split()))
+    return has_readers and article_fields.keys().isdisjoint(("title", "body", "teaser", "vector"))

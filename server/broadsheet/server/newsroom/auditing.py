@@ -40,6 +40,7 @@ class Auditor:
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
         self._asked: datetime | None = None
+        self._serving = False  # only a server tends its index
 
     def follow(self) -> View:
         """Moves to the index that the operator chose last, if this process is not on it yet."""
@@ -63,12 +64,12 @@ class Auditor:
 
     def _stored(self, result: Audit, index_version: int) -> Audit:
         with self._mirror.database.write() as write:
-            audits.add(write, result, index_version)
+            audits.add(write, result, index_version, serving=self._serving)
         return result
 
     def tend(self) -> None:
         """Follows a reindex, and makes the audit that the worker asked for."""
-        view = self._mirror.view
+        view, self._serving = self._mirror.view, True
         if view.site.index_version != view.index.version:
             self.follow()
         if view.site.audit_asked != self._asked:

@@ -53,5 +53,5 @@ def update(database: Database, change: Settings, *, local: bool = False) -> Sett
         with database.read() as transaction:
             return settings_of(site.get(transaction))
     with database.write(content=True) as write:
-        site.change(write, settings=site.get(write).settings | given)
+        site.note(write, **given)
         return settings_of(site.get(write))

@@ -33,6 +33,12 @@ def status(database: Database, serving: ArticleIndex | None = None) -> Status:
         )
     if kept and kept[0].outcome in ("failed", "withheld"):
         warnings.append(f"run {kept[0].id} was not published: {kept[0].note}")
+    if state.unfinished_runs > 1:
+        warnings.append(
+            f"{state.unfinished_runs} runs have begun and not ended; is the worker short of memory?"
+        )
+    if space.weights is not None and space.vectors in ("tfidf", "bow"):
+        warnings.append("the metric's weights belong to this fit, so it is not refitted as new words come")
     return Status(
         articles=counts["articles"],
         readers=counts["readers"],

@@ -35,13 +35,20 @@ def learn_ranking(
     return None if model is present else model, report
 
 
-def learn_weights(database: Database, view: View) -> Floats:
-    """Weights for `scaled_euclidean`, over the vectors as they are stored."""
+def stored_vectors(database: Database, view: View) -> Floats:
+    """The shelf's vectors as they were made or given, before the space projected them."""
+    vectors = np.zeros(view.shelf.vectors.shape, np.float32)
     with database.read() as transaction:
-        log = _lessons(transaction, view.shelf)
-        vectors = np.zeros_like(view.shelf.vectors)
         for batch in articles.stream(transaction, view.space.id, 0, opening=0):
             for row in batch:
                 if (slot := view.catalogue.slot(row.article.id, view.shelf)) is not None:
                     vectors[slot] = row.embedding.vector
-    return ranking.learn_metric(replace(view.shelf, vectors=vectors, spherical=False), log).astype(np.float32)
+    return vectors
+
+
+def learn_weights(database: Database, view: View) -> Floats:
+    """Weights for `scaled_euclidean`, over the vectors as they are stored."""
+    shelf = replace(view.shelf, vectors=stored_vectors(database, view), spherical=False)
+    with database.read() as transaction:
+        log = _lessons(transaction, shelf)
+    return ranking.learn_metric(shelf, log).astype(np.float32)

@@ -59,7 +59,7 @@ def _index_choices(view: View, change: Reindex) -> dict[str, Any]:
             choices[name] = getattr(change, name) or None
     metric = change.metric or view.space.metric
     IndexSettings(metric=metric.removeprefix("scaled_"), **choices)  # refuses what cannot be built
-    if metric in SET_METRICS and choices.get("kind") == "kdtree" and (change.vectors or view.space.state):
+    if metric in SET_METRICS and choices.get("kind") == "kdtree" and not view.space.given:
         raise InvalidArgument("index: a KD-tree cannot search sets of terms; choose lsh, flat or auto")
     return choices
 
@@ -79,7 +79,9 @@ def _new_space(mirror: Mirror, view: View, change: Reindex, progress: Progress) 
     if not (change.vectors or len(change.weights) or metric != old.metric or (scaled and change.metric)):
         return None
 
-    stored = view.shelf.vectors[np.isfinite(view.eligibility.opens.clip(min=0))] if old.given else None
+    stored = (
+        learning.stored_vectors(mirror.database, view)[view.eligibility.opens < np.inf] if old.given else None
+    )
     if metric in SET_METRICS and (kind == "encoder" or (stored is not None and stored.size and stored.all())):
         raise FailedPrecondition(
             f"metric: {metric} compares which features are not zero, and in these dense vectors all are; "

@@ -54,18 +54,23 @@ def run_now(
         checks.between("clusters", clusters, 1, limits.CLUSTERS)
     checks.between("seed", seed, 0, 2**32 - 1)
     with holding(mirror.database, progress) as lease:
-        with lease.write() as write:
-            site.change(write, settings=site.get(write).settings | {"clusters": clusters})
-        return run(lease, mirror, seed, scheduler, progress)
+        return run(lease, mirror, clusters, seed, scheduler, progress)
 
 
 def run(
-    lease: Lease, mirror: Mirror, seed: int = 0, scheduler: str | None = None, progress: Progress = quiet
+    lease: Lease,
+    mirror: Mirror,
+    clusters: int | None,
+    seed: int = 0,
+    scheduler: str | None = None,
+    progress: Progress = quiet,
 ) -> Run:
     """One full pass. If it fails, that is recorded and raised, and the last good run goes on serving."""
     watch = _Stopwatch(progress)
+    with lease.write() as write:  # a process that is killed, say for want of memory, records nothing later
+        site.note(write, unfinished_runs=site.get(write).unfinished_runs + 1)
     try:
-        return _run(lease, mirror, seed, scheduler, watch)
+        return _run(lease, mirror, clusters, seed, scheduler, watch)
     except (Conflict, Unavailable):
         raise
     except Exception as error:
@@ -89,16 +94,19 @@ def run(
         raise
 
 
-def _run(lease: Lease, mirror: Mirror, seed: int, scheduler: str | None, watch: _Stopwatch) -> Run:
+def _run(
+    lease: Lease, mirror: Mirror, clusters: int | None, seed: int, scheduler: str | None, watch: _Stopwatch
+) -> Run:
     database = mirror.database
     spaces.refit(lease, watch, mirror.clock)
     view = mirror.catch_up()
     tastes.refresh(lease, view.space, view.shelf, view.site.version, watch)
+    budget = settings_of(view.site).budget or 1
     outcome = clustering.cluster_readers(
         tastes.shards(database, view.space),
         spherical=view.space.spherical,
-        budget=settings_of(view.site).budget or 1,
-        clusters=view.site.settings.get("clusters"),
+        budget=budget,
+        clusters=clusters,
         previous=view.clusters,
         next_id=view.site.next_cluster,
         seed=seed,
@@ -107,7 +115,7 @@ def _run(lease: Lease, mirror: Mirror, seed: int, scheduler: str | None, watch: 
     )
     watch("labels", 0, None)
     found = Found(outcome.clusters.to_bytes(), labels.describe(database, view, outcome.clusters, seed))
-    report = asdict(outcome.report)
+    report = asdict(outcome.report) | {"budget": budget, "fixed": clusters}
     report["labels"] = {
         str(id): named["label"] for id, named in zip(outcome.clusters.ids, found.labels, strict=True)
     }
@@ -175,6 +183,7 @@ def _publish(lease: Lease, view: View, made: Run, found: Found, printing: _Print
         made = runs.add(write, made, view.site.version, found)
         site.change(write, next_cluster=next_cluster, run=made.id if printing else view.site.run)
         if printing:
+            site.note(write, clusters=made.report.get("fixed"))
             succession.record(write, view.clusters, Clusters.from_bytes(found.centroids))
             publications.publish(write, "editions", printing.data, printing.content_version, made.time)
         if printing and printing.model:

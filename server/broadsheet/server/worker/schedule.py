@@ -23,6 +23,7 @@ TICK_SECONDS = 0.5
 CHANGED_SHARE, RUN_EVERY = 0.1, timedelta(hours=1)
 #: A run or refit waits for a pause in the writes, so that it sees a whole import, but no longer than this.
 PATIENCE = timedelta(seconds=60)
+RETRY_AFTER = timedelta(minutes=5)
 AUDIT_EVERY, TIDY_EVERY = timedelta(hours=1), timedelta(minutes=5)
 
 
@@ -56,7 +57,7 @@ class Worker:
         self._running, self._tidying = _Rest(clock, 4, 2), _Rest(clock, 0, TIDY_EVERY.total_seconds())
         self._printed: object = None
         self._content_version, self._waiting_since = self._mirror.view.site.content_version, clock()
-        self._judged = -1
+        self._began, self._judged = clock(), -1
         self._audited = (-1, 0)
         self._threads: list[Repeating] = []
 
@@ -112,16 +113,17 @@ class Worker:
         seen = stored_runs.last_version(transaction)
         latest = next(iter(stored_runs.kept(transaction, 1)), None)
         overdue = latest is None or time - latest.time >= RUN_EVERY
+        if view.site.unfinished_runs > 1:  # each one killed its worker
+            return time - self._began >= RETRY_AFTER
         if latest and latest.outcome == "failed":
-            return time - latest.time >= PATIENCE
+            return time - latest.time >= RETRY_AFTER
         if view.site.content_version <= seen or not view.space.decided:
             return False
         if latest and latest.outcome == "restored" and not overdue:
             return False  # the operator's choice stands for a while
         enough = 1 if overdue or not latest else max(1, round(latest.readers * CHANGED_SHARE))
-        if view.clusters and len(view.clusters) > (
-            view.site.settings.get("clusters") or settings_of(view.site).budget or 1
-        ):
+        budget, report = settings_of(view.site).budget, latest.report if latest else {}
+        if not report.get("fixed") and report.get("budget", budget) != budget:
             return True
         return len(readers.stale_since(transaction, seen, limit=enough)) >= enough
 
@@ -131,7 +133,7 @@ class Worker:
             with self._database.read() as transaction:  # another process may have done it meanwhile
                 due = self._run_due(transaction, view, self._clock())
             if due:
-                runs.run(lease, self._mirror, scheduler=self._scheduler)
+                runs.run(lease, self._mirror, view.site.settings.get("clusters"), scheduler=self._scheduler)
             else:
                 spaces.refit(lease, quiet, self._clock)
 
