@@ -12,7 +12,7 @@ from broadsheet.server.clustering.geometry import loss
 from tests.clustering.planted import run, served
 
 
-def main(first=8, last=11, runs=1):
+def main(first=8, last=16, runs=1):
     readers = globo(first)
     outcome = run(readers)
     next_id = int(outcome.clusters.ids.max()) + 1
