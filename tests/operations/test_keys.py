@@ -78,7 +78,7 @@ def test_a_read_key_can_change_nothing_and_a_new_rpc_needs_admin():
     assert role_for("GetSomethingNew") == role_for("ExportReader") == role_for("PutRule") == "admin"
 
 
-def test_a_running_server_follows_keys_and_stays_closed_after_the_last(database, news):
+def test_a_running_server_follows_keys_and_stays_closed_after_the_last(database, news, caplog):
     assert not refused(news)
     secret = keys.create(database, "site", "read", now())
     eventually(lambda: refused(news))
@@ -90,7 +90,7 @@ def test_a_running_server_follows_keys_and_stays_closed_after_the_last(database,
         eventually(lambda: refused(holder))
     assert refused(news)
     keys.clear(database)
-    eventually(lambda: not refused(news))
+    eventually(lambda: not refused(news) and "no keys any more" in caplog.text)
 
 
 def test_revoking_a_key_ends_its_open_stream(sqlite):
@@ -145,6 +145,8 @@ def test_the_client_is_told_of_its_rate(sqlite):
 
 
 def test_the_commands_show_a_secret_once_and_store_none(empty):
+    with pytest.raises(NotFound, match="no database at"):
+        Database(empty, existing=True)
     secret = run("keys", "create", "site", "--role", "write", "--rate", "50", "--db", empty).stdout.strip()
     with Database(empty) as database:
         assert Keyring(database).admit(secret, "write")[:3] == ("site", "write", 50)

@@ -13,7 +13,7 @@ from typing import Any, Self, cast
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, update
 
-from broadsheet.model.errors import InvalidArgument, Unavailable
+from broadsheet.model.errors import InvalidArgument, NotFound, Unavailable
 from broadsheet.storage import migrate
 from broadsheet.storage.schema import site
 from broadsheet.storage.transaction import Transaction, Write
@@ -32,10 +32,12 @@ _NEXT_CONTENT_VERSION = _NEXT_VERSION.values(content_version=site.c.version + 1)
 class Database:
     """A SQLite file or a Postgres database, created or migrated on opening. Safe to share among threads."""
 
-    def __init__(self, location: str | PathLike[str]) -> None:
-        """`location` is a SQLAlchemy URL, or the path of a SQLite file."""
+    def __init__(self, location: str | PathLike[str], *, existing: bool = False) -> None:
+        """`location` is a SQLAlchemy URL, or the path of a SQLite file. With `existing`, no file is made."""
         url = _parse(str(location))
         self.is_sqlite = url.get_backend_name() == "sqlite"
+        if existing and self.is_sqlite and not Path(str(url.database)).exists():
+            raise NotFound(f"db: there is no database at {url.database}")
         #: Opens the same database from another process. It holds the password: show `name` instead.
         self.url = url.render_as_string(hide_password=False)
         self.name = str(url.database if self.is_sqlite else url.set(query={}))

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,7 +16,6 @@ from rich.progress import Progress as Bars
 from rich.table import Table
 from rich.text import Text
 
-from broadsheet.server import logs
 from broadsheet.server.progress import Progress
 
 if TYPE_CHECKING:
@@ -43,23 +41,19 @@ Scheduler = Annotated[
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
-def opened(db: str) -> "Database":
-    """Use it in a `with` block."""
+def opened(db: str, *, existing: bool = False) -> "Database":
+    """Use it in a `with` block. `existing` is for a command that would seem to succeed on a mistyped path."""
     from broadsheet.storage import Database
 
-    return Database(db)
+    return Database(db, existing=existing)
 
 
 @contextmanager
-def newsroom(db: str) -> Iterator["Newsroom"]:
+def newsroom(db: str, *, existing: bool = False) -> Iterator["Newsroom"]:
     from broadsheet.server.newsroom.newsroom import Newsroom
 
-    with opened(db) as database, Newsroom(database) as room:
+    with opened(db, existing=existing) as database, Newsroom(database) as room:
         yield room
-
-
-def log_to_stderr(level: int = logging.INFO) -> None:
-    logs.begin(level)
 
 
 @contextmanager

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from broadsheet.server import logs
 from broadsheet.server.children import stop_signal
 from broadsheet.server.cli import reports
-from broadsheet.server.cli.common import Json, log_to_stderr, opened, progress_bars, show, table
+from broadsheet.server.cli.common import Json, opened, progress_bars, show, table
 from broadsheet.server.progress import Progress
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def demo(
     from broadsheet.server.newsroom.status import status
     from broadsheet.server.service import serving
 
-    log_to_stderr(logging.ERROR)
+    logs.begin(logging.ERROR)
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="broadsheet-demo-"))
         database = stack.enter_context(opened(db or str(Path(folder) / "demo.db")))

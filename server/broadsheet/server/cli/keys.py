@@ -1,5 +1,6 @@
 """Commands for API keys."""
 
+import sys
 from typing import Annotated, Any, Literal
 
 import typer
@@ -31,6 +32,7 @@ def create(
 
     with opened(db) as database:
         secret = keys.create(database, name, role, now(), rate)
+    print(f"Made a key in {database.name}; it is not shown again.", file=sys.stderr)
     show({"name": name, "role": role, "rate": rate, "key": secret}, as_json, lambda _: [secret])
 
 
@@ -40,7 +42,7 @@ def revoke(name: Name, db: Db = DEFAULT_DB) -> None:
     from broadsheet.model.records import now
     from broadsheet.server.newsroom import keys
 
-    with opened(db) as database:
+    with opened(db, existing=True) as database:
         keys.revoke(database, name, now())
     say(f"Revoked {name}.")
 
@@ -50,7 +52,7 @@ def clear(db: Db = DEFAULT_DB) -> None:
     """Forget every key, so that servers on loopback let everybody in again."""
     from broadsheet.server.newsroom import keys
 
-    with opened(db) as database:
+    with opened(db, existing=True) as database:
         keys.clear(database)
     say("The site has no keys now.")
 

@@ -1,6 +1,7 @@
 """API keys: making and revoking them, and deciding who is let in."""
 
 import hashlib
+import logging
 import math
 import secrets
 import threading
@@ -20,6 +21,8 @@ from broadsheet.model.errors import (
 from broadsheet.server.newsroom import checks, limits
 from broadsheet.storage import Database, keys
 from broadsheet.storage.keys import Key
+
+log = logging.getLogger(__name__)
 
 Role: TypeAlias = Literal["read", "write", "admin"]
 #: Each role may do all that those before it may.
@@ -92,6 +95,8 @@ class Keyring:
         """With `required`, callers need a key even while the site has none."""
         self._database, self._required, self._timer = database, required, timer
         self._allowances: dict[str, _Allowance] = {}
+        #: Whether everybody may do everything.
+        self.open = True
         self.follow()
 
     def follow(self) -> None:
@@ -103,8 +108,9 @@ class Keyring:
             for digest, key in stored.items()
             if not key.revoked
         }
-        #: Whether everybody may do everything.
-        self.open = not (stored or self._required)
+        was_open, self.open = self.open, not (stored or self._required)
+        if self.open and not was_open:
+            log.warning("the site has no keys any more, so every caller may do everything")
 
     def admit(self, secret: str | None, role: Role) -> Key | None:
         """Counts one call that needs `role`, and gives the caller's key; None while the site is open.
