@@ -25,6 +25,7 @@ def hundred_rules(clusters):
     for action in ("boost", "bury"):
         rules += [Rule(action, section=f"s{chance.randrange(SECTIONS)}", strength=2) for _ in range(5)]
         rules += [Rule(action, tag=f"t{chance.randrange(TAGS)}") for _ in range(25)]
+    rules = [replace(rule, id=str(n)) for n, rule in enumerate(rules)]
     return [
         replace(rule, clusters=chance.sample(clusters, 4)) if n % 3 == 0 else rule
         for n, rule in enumerate(rules)

@@ -84,6 +84,7 @@ def test_the_commands_steer_a_running_server(tmp_path):
     from broadsheet.storage import Database
     from tests.running import eventually
 
+    run("retract", "a", "--db", tmp_path / "mistyped.db", status=1)
     db = ("--db", tmp_path / "site.db")
     with Database(str(db[1])) as database, served(database) as news:
         news.put_articles(paper.articles(now))

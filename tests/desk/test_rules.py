@@ -144,6 +144,29 @@ def test_a_retraction_holds_everywhere_outlasts_a_new_put_and_can_be_undone(site
     assert ids(site.edition())[0] == "sport-1" and "sport-1" in ids(site.search(vector=[1, 0, 0]))
 
 
+def test_retracting_twice_or_sending_a_rule_again_makes_one_rule(blank):
+    boost = Rule("boost", tag="t", id="")
+    for _ in range(2):
+        made = [blank.retract("a"), blank.put_rule(Rule("block", article="a")), blank.put_rule(boost)]
+    assert {rule.id for rule in blank.rules()} == {rule.id for rule in made} and len(blank.rules()) == 2
+
+
+def test_labels_take_no_word_from_what_is_retracted_or_under_embargo(blank, clock):
+    subjects = {"open": "harbour", "retracted": "libel", "embargoed": "merger"}
+    later = {"embargoed": clock() + timedelta(hours=1)}
+    stored = [
+        Article(f"{state}{n}", f"{word} {n}", published=later.get(state), vector=[1, n / 100, 0])
+        for state, word in subjects.items()
+        for n in range(4)
+    ]
+    blank.put_articles(stored)
+    blank.record(Event(f"r{n}", each.id, time=clock()) for n in range(5) for each in stored)
+    for n in range(4):
+        blank.retract(f"retracted{n}")
+    blank.cluster(clusters=1)
+    assert blank.clusters()[0].terms == ["harbour"]
+
+
 def test_no_rule_breaks_an_embargo(site, clock):
     site.put_rule(Rule("pin", article="scoop"))
     site.put_rule(Rule("boost", tag="scoop", strength=1000))

@@ -1,5 +1,6 @@
 """Editors' rules and explanations."""
 
+import hashlib
 import secrets
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -39,8 +40,17 @@ class Rule:
     end: datetime | None = None
     note: str = ""
     author: str = ""
-    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    id: str = ""
     created: datetime | None = None
+
+    def __post_init__(self) -> None:
+        # Made here, so that sending a rule again is safe, and so is retracting an article twice.
+        if not self.id:
+            retracts = (
+                self.action == "block" and self.article and not (self.clusters or self.start or self.end)
+            )
+            digest = hashlib.sha256(str(self.article).encode(errors="surrogatepass")).hexdigest()
+            object.__setattr__(self, "id", f"retract-{digest[:16]}" if retracts else secrets.token_hex(6))
 
 
 @dataclass(slots=True)

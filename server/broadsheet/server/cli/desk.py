@@ -126,7 +126,7 @@ def add(
         author=author or getpass.getuser(),
         id=id,
     )
-    with newsroom(db) as room:
+    with newsroom(db, existing=True) as room:
         if preview:
             show(room.explaining.preview(made, reader), as_json, _preview)
             return
@@ -138,7 +138,7 @@ def add(
 @rule.command("list")
 def list_rules(db: Db = DEFAULT_DB, as_json: Json = False) -> None:
     """Show every rule, in the order in which they win a conflict."""
-    with newsroom(db) as room:
+    with newsroom(db, existing=True) as room:
         show(room.mirror.view.steering.rules, as_json, _rules)
 
 
@@ -147,7 +147,7 @@ def remove(id: Annotated[str, typer.Argument(help="The rule's id.")], db: Db = D
     """Remove a rule. Removing a retraction brings its article back."""
     from broadsheet.model.errors import NotFound
 
-    with newsroom(db) as room:
+    with newsroom(db, existing=True) as room:
         if not room.rules.delete(id):
             raise NotFound("id: there is no such rule; `broadsheet rule list` shows them")
     typer.echo("Removed.")
@@ -174,5 +174,5 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Say why an article is where it is in a reader's feed, or why it was left out."""
-    with newsroom(db) as room:
+    with newsroom(db, existing=True) as room:
         show(room.explaining.article(reader, article, limit), as_json, _explanation)

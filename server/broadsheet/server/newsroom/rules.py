@@ -1,6 +1,5 @@
 """Checking, storing and describing editors' rules."""
 
-import secrets
 from dataclasses import replace
 from datetime import datetime
 
@@ -47,7 +46,6 @@ def completed(rule: Rule, view: View, now: datetime) -> Rule:
     """The rule with its defaults filled in. Refuses one that makes no sense."""
     rule = replace(
         rule,
-        id=rule.id or secrets.token_hex(6),
         slot=1 if rule.slot is None and rule.action == "pin" else rule.slot,
         strength=USUAL_STRENGTH
         if rule.strength is None and rule.action in NUMBERS["strength"]

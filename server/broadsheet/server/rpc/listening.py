@@ -9,7 +9,8 @@ from typing import Any, Self
 
 import grpc
 
-from broadsheet.model.errors import InvalidArgument, Unavailable
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.newsroom.ports import cannot_listen
 
 
 @dataclass(frozen=True)
@@ -39,16 +40,11 @@ class Tls:
         return made
 
 
-def _cannot_listen(where: str, error: Exception) -> Unavailable:
-    cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
-    return Unavailable(f"cannot listen on {where}: {cause}")
-
-
 def _resolved(host: str) -> list[Any]:
     try:
         return socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:
-        raise _cannot_listen(repr(host), error) from None
+        raise cannot_listen(repr(host), error) from None
 
 
 def is_loopback(host: str) -> bool:
@@ -65,7 +61,7 @@ def vacant(host: str, port: int) -> int:
         with socket.create_server((host, port), family=_resolved(host)[0][0]) as probe:
             return int(probe.getsockname()[1])
     except OSError as error:
-        raise _cannot_listen(_address(host, port), error) from None
+        raise cannot_listen(_address(host, port), error) from None
 
 
 @dataclass(frozen=True)
@@ -90,4 +86,4 @@ class Listening:
             credentials = grpc.ssl_server_credentials(pairs, tls.client_ca, bool(tls.client_ca))
             return _address(self.host, server.add_secure_port(address, credentials))
         except RuntimeError as error:
-            raise _cannot_listen(address, error) from None
+            raise cannot_listen(address, error) from None

@@ -1,12 +1,13 @@
 """The routes that a site and its CDN call."""
 
+import json
 from dataclasses import asdict
 
 from flask import Blueprint, Response, jsonify, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from google.protobuf import json_format
 
-from broadsheet.model.errors import InvalidArgument, NotFound
+from broadsheet.model.errors import InvalidArgument, NotFound, Unavailable
 from broadsheet.server.newsroom import checks, limits
 from broadsheet.server.newsroom.editions import FRONT_PAGE
 from broadsheet.server.web import forms, guards
@@ -30,7 +31,7 @@ def _admit() -> None:
 @editions.after_request
 def _cacheable(response: Response) -> Response:
     options = site().options
-    if response.status_code < 400:
+    if response.status_code < 400 and "Cache-Control" not in response.headers:
         shared = options.public or site().keys.open
         # Never served stale, so that a retraction's reach has a bound.
         lifetime = f"max-age={options.max_age}, must-revalidate"
@@ -64,6 +65,9 @@ def edition(name: str, format: str) -> ResponseReturnValue:
     except NotFound:
         # Not a permanent redirect, because restoring a run brings its clusters back.
         return redirect(edition_url(site().overview.successor(cluster or 0), format, limit))
+    except Unavailable:  # the database, which holds the metadata
+        bare = site().printer.bare(cluster, limit)
+        return Response(bare, content_type=TYPES[format], headers={"Cache-Control": "no-store"})
     response = Response(printed, content_type=TYPES[format])
     response.add_etag()
     return response.make_conditional(request)
@@ -87,8 +91,9 @@ def events() -> ResponseReturnValue:
         body = request.get_json()
         if not isinstance(body, dict):
             raise InvalidArgument('body: must be an object such as {"events": [...]}')
+        json.dumps(body, ensure_ascii=False).encode()  # JSON can spell half a character, and protobuf cannot
         message = json_format.ParseDict(body, readers_pb2.RecordEventsRequest())
-    except (json_format.ParseError, RecursionError) as error:
+    except (json_format.ParseError, RecursionError, UnicodeError) as error:
         raise InvalidArgument(f"body: {str(error).splitlines()[0][:300]}") from None
     return {"count": site().room.record(decode(message)["events"])}
 

@@ -69,7 +69,7 @@ class Atlas:
             apart = np.maximum(np.hypot(gaps[..., 0], gaps[..., 1]), 1e-6)
             points += (gaps * (np.maximum(wanted - apart, 0) / apart)[..., None]).sum(axis=1) / 3
             points = np.clip(points, margins, size - margins)
-        return points
+        return np.asarray(points)
 
 
 class Band(NamedTuple):

@@ -32,6 +32,10 @@ class Printer:
         """Raises NotFound. The same edition has the same bytes, and so the same ETag, on every server."""
         return self._room.editions.encoded(cluster, limit, self._json if format == "json" else _atom)
 
+    def bare(self, cluster: int | None, limit: int | None) -> bytes:
+        """The JSON without any metadata, which needs no database."""
+        return _json(self._room.editions.get(cluster, limit), {})
+
     def _json(self, made: Edition) -> bytes:
         """With the metadata that the operator allows."""
         shown = {}

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from broadsheet.model.errors import Unavailable
 from broadsheet.server.newsroom.keys import Keyring
 from broadsheet.server.newsroom.newsroom import Newsroom
+from broadsheet.server.newsroom.ports import cannot_listen
 from broadsheet.server.web.options import WebOptions
 
 THREADS, CONNECTIONS, BODY_BYTES = 8, 500, 16 << 20
@@ -39,8 +39,7 @@ class WebServer:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             listener = socket.create_server((host, port), family=family)
         except OSError as error:
-            cause = str(error.strerror).partition(" (while")[0]
-            raise Unavailable(f"web port: cannot listen on {name}:{port}: {cause}") from None
+            raise cannot_listen(f"{name}:{port}", error) from None
         self.address = f"{name}:{listener.getsockname()[1]}"
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request waits
         self._channels: dict[int, Any] = {}

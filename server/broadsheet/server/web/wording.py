@@ -14,6 +14,7 @@ from broadsheet.server.newsroom.rules import described, state_of
 from broadsheet.server.web import guards
 from broadsheet.server.web.api import edition_url
 from broadsheet.server.web.context import site
+from broadsheet.server.web.printing import harmless
 
 HUES = 12
 _SPANS = (("year", 365 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
@@ -78,7 +79,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "counted": counted,
     "described": described,
     "hue": lambda cluster: f"hue-{cluster % HUES}" if cluster else "hue-none",
-    "link": lambda url: url if url.lower().startswith(("http://", "https://")) else "",
+    "link": harmless,
     "number": lambda value: f"{value:,.0f}",
     "percent": lambda share: f"{share:.1%}" if share < 0.1 else f"{share:.0%}",
     "reason": lambda reason: _REASONS.get(reason, reason),

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from broadsheet.server import text
+from broadsheet.server import desk, text
 from broadsheet.server.clustering import Clusters
 from broadsheet.server.newsroom.histories import LogBuilder
 from broadsheet.server.newsroom.mirror import View
@@ -16,12 +16,21 @@ _READERS, _ARTICLES, _OPENING = 100, 300, 500
 _NEAREST = 30
 
 
-def describe(database: Database, view: View, clusters: Clusters, seed: int) -> list[dict[str, Any]]:
-    """A label, terms and sections for each cluster. One with no clicks goes by the articles nearest it."""
+def describe(
+    database: Database, view: View, clusters: Clusters, seed: int, now: float
+) -> list[dict[str, Any]]:
+    """A label, terms and sections for each cluster. One with no clicks goes by the articles nearest it.
+
+    Labels are published, so they take no word from an article that is under embargo or blocked for everybody.
+    """
     if not clusters:
         return []
     random, shelf, groups = np.random.default_rng(seed), view.shelf, []
-    stored = np.flatnonzero(shelf.vectors.any(axis=1))
+    public = view.eligibility.opens <= now
+    for rule in view.eligibility.blocks:
+        if desk.in_force(rule, now):
+            public[view.eligibility.named(rule)] = False
+    stored = np.flatnonzero(shelf.vectors.any(axis=1) & public)
     with database.read() as transaction:
         found = readers.vectors_of(
             transaction, view.space.id, view.space.dimension, tastes.sample(transaction, view.space)
@@ -34,7 +43,7 @@ def describe(database: Database, view: View, clusters: Clusters, seed: int) -> l
                 found.ids[row] for row in random.permutation(np.flatnonzero(positions == position))[:_READERS]
             ]
             history = LogBuilder(shelf).add(events.of_readers(transaction, ids, impressions=False)).log()
-            slots = history.articles[history.read]
+            slots = history.articles[history.read & public[history.articles]]
             if not len(slots):
                 distances = np.square(shelf.vectors[stored] - centroid).sum(axis=1)
                 slots = stored[

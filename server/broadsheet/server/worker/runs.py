@@ -114,7 +114,10 @@ def _run(
         progress=lambda stage: watch(f"clustering: {stage}", 0, None),
     )
     watch("labels", 0, None)
-    found = Found(outcome.clusters.to_bytes(), labels.describe(database, view, outcome.clusters, seed))
+    found = Found(
+        outcome.clusters.to_bytes(),
+        labels.describe(database, view, outcome.clusters, seed, mirror.clock().timestamp()),
+    )
     report = asdict(outcome.report) | {"budget": budget, "fixed": clusters}
     report["labels"] = {
         str(id): named["label"] for id, named in zip(outcome.clusters.ids, found.labels, strict=True)
