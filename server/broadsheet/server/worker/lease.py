@@ -43,7 +43,7 @@ def holding(database: Database, progress: Progress = quiet) -> Iterator[Lease]:
 
     def extend(term: timedelta | None = TERM) -> None:
         with database.write() as write:
-            lease.extend(write, token, term and now() + term)
+            lease.extend(write, token, now() + term if term else None)
 
     renewing = Repeating("renewing the lease", TERM.total_seconds() / 5, extend)
     try:
