@@ -15,12 +15,12 @@ from pgvector.psycopg import register_vector
 from pymilvus import DataType, MilvusClient
 
 from benchmarks.vectors import mind_minilm
-from broadsheet.client import Article, Filter
+from broadsheet.client import Article, Filter, Query
 from tests.postgres import Postgres
 from tests.running import serve_command
 
 K, RECALL, SECTIONS = 10, 0.95, 100  # one section is the 1% filter
-TUNING, QUERIES, ROUNDS = 200, 500, 7
+TUNING, QUERIES, ROUNDS = 100, 300, 7
 
 
 @contextmanager
@@ -36,6 +36,11 @@ def broadsheet(vectors, folder):
             hits = news.search(vector=query, k=K, filter=section and Filter(sections=[section]))
             return [int(hit.article.id) for hit in hits]
 
+        def batch(queries, section):
+            asked = [Query(vector=query) for query in queries]
+            return news.search_many(asked, K, filter=section and Filter(sections=[section]))
+
+        search.batch = batch
         yield {f"auto: {news.status().index}": search}
 
 
@@ -163,6 +168,11 @@ def main():
                 lead = np.median(rates["broadsheet"]) / rate
                 figures = f"{found:.3f} | {rate:,.0f} | {lead:.1f} ×"
                 print(f"| {'1%' if section else 'none'} | {name} | {way} | {figures} |", flush=True)
+            batch, began = systems["broadsheet"][chosen["broadsheet"]].batch, time.perf_counter()
+            for some in np.split(np.tile(queries, (ROUNDS, 1)), ROUNDS * QUERIES // 100):
+                batch(some, section)
+            rate = ROUNDS * QUERIES / (time.perf_counter() - began)
+            print(f"| {'1%' if section else 'none'} | broadsheet | 100 queries a call | | {rate:,.0f} | |")
 
 
 if __name__ == "__main__":
