@@ -87,7 +87,7 @@ def _costs(panel: "Axes", rows: list[dict[str, Any]]) -> None:
 
 
 def _by_clusters(panel: "Axes", counts: list[int], title: str) -> None:
-    panel.set_xscale("symlog", linthresh=1)
+    panel.set_xscale("log", base=2)
     panel.set_xticks(counts, [str(count) for count in counts])
     panel.set_xlabel("Clusters")
     panel.set_title(title, loc="left")
