@@ -8,8 +8,15 @@ import pytest
 from sqlalchemy import inspect
 
 from broadsheet.client import Article, Event, Variant
-from broadsheet.model.errors import BroadsheetError, Conflict, FailedPrecondition, InvalidArgument
+from broadsheet.model.errors import (
+    BroadsheetError,
+    Conflict,
+    FailedPrecondition,
+    InvalidArgument,
+    Unauthenticated,
+)
 from broadsheet.model.records import now
+from broadsheet.server.newsroom import keys
 from broadsheet.server.newsroom.backups import back_up, restore
 from broadsheet.server.worker.lease import holding
 from broadsheet.storage import Database, copying, migrate
@@ -168,6 +175,22 @@ def test_a_restore_that_stops_halfway_changes_nothing(db, database, news, sound)
     with pytest.raises(KeyboardInterrupt):
         restore(str(sound), db, interrupt, replace=True)
     assert rows(database) == before and sound.read_bytes() == kept
+
+
+def test_a_site_that_is_replaced_keeps_its_own_keys(db, database, sound, tmp_path):
+    secret = keys.create(database, "shop", "read", now())
+    restore(str(sound), db, replace=True)  # which has none, and would open the site
+    ring = keys.Keyring(database)
+    assert not ring.open and ring.admit(secret, "read").name == "shop"
+
+    back_up(database, sound, replace=True)
+    keys.revoke(database, "shop", now())
+    restore(str(sound), db, replace=True)
+    with pytest.raises(Unauthenticated):
+        keys.Keyring(database).admit(secret, "read")
+    restore(str(sound), str(tmp_path / "new.db"))
+    with Database(tmp_path / "new.db") as new:
+        assert keys.Keyring(new).admit(secret, "read").name == "shop"
 
 
 def test_running_processes_follow_a_restore(db, database, news, sound):

@@ -6,7 +6,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from broadsheet.client import Event, InvalidArgument, NotFound, Query, Reader
+from broadsheet.client import BroadsheetError, Event, InvalidArgument, NotFound, Query, Reader
 from broadsheet.model.records import now
 from broadsheet.server.newsroom.intake import Intake
 from broadsheet.server.newsroom.newsroom import Newsroom
@@ -112,6 +112,15 @@ def test_a_merged_reader_is_as_if_they_had_always_been_signed_in(database, news)
         news.get_reader(HER)
 
 
+@pytest.mark.parametrize("account", ["r0", "opted out"])
+def test_a_merge_leaves_the_anonymous_id_nowhere(database, news, account):
+    news.opt_out(["opted out"])
+    news.record([Event("cookie-17", "a1")])
+    news.merge_readers("cookie-17", account)
+    assert tables_naming(database, "cookie-17") == []
+    assert not database.is_sqlite or files_naming(database, "cookie-17") == []
+
+
 def test_merging_makes_the_account_if_need_be(db, news):
     assert command("reader", "merge", HER, "new", "--db", db) == {"count": 2}
     assert (news.get_reader("new").interests, news.get_reader("new").metadata) == (["s1"], {"town": "Zennor"})
@@ -149,3 +158,19 @@ def test_the_commands_count_what_they_changed(tmp_path):
         Intake(database).record([Event(HER, "a1"), Event("r1", "a1")])
     for action, count in [("erase", 1), ("erase", 0), ("opt-out", 2), ("opt-in", 2), ("opt-in", 0)]:
         assert command("reader", action, HER, "r2", "--db", db) == {"count": count}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *(["reader", action, HER] for action in ("export", "erase", "opt-out", "opt-in")),
+        ["reader", "merge", HER, "r1"],
+        ["tidy"],
+        ["backup"],
+    ],
+    ids=" ".join,
+)
+def test_a_command_does_not_seem_to_succeed_on_a_mistyped_path(tmp_path, words):
+    with pytest.raises(BroadsheetError, match="mistyped.db"):
+        command(*words, "--db", tmp_path / "mistyped.db")
+    assert list(tmp_path.iterdir()) == []

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import select, update
 
 from broadsheet.model.errors import FailedPrecondition, InvalidArgument, Unavailable
-from broadsheet.storage import copying, migrate, site
+from broadsheet.storage import copying, keys, migrate, site
 from broadsheet.storage.database import Database
 from broadsheet.storage.schema import lease
 from broadsheet.storage.transaction import Write
@@ -70,7 +70,10 @@ def opened(location: str) -> Iterator[Database]:
 
 
 def restore(backup: Database, database: Database, watch: copying.Watcher, *, replace: bool) -> dict[str, int]:
-    """Makes the database a copy of the backup in one transaction, and counts each table's rows."""
+    """Makes the database a copy of the backup in one transaction, and counts each table's rows.
+
+    A site that has API keys keeps them: the backup's would open it, or let a revoked key in again.
+    """
     with backup.read() as source, database.write() as write:
         used = write.version > 1
         if used and not replace:
@@ -78,7 +81,12 @@ def restore(backup: Database, database: Database, watch: copying.Watcher, *, rep
                 f"db: {database.name} is not new; name a new one, or pass --replace to lose what it holds"
             )
         token = write.connection.execute(select(lease.c.token)).scalar_one()
+        own_keys = keys.by_digest(write)
         counts = copying.copy(source, write, watch)
+        if own_keys:
+            keys.clear(write)
+            for digest, key in own_keys.items():
+                keys.put(write, digest, key)
         if used:
             _start_afresh(write, token)
     return counts

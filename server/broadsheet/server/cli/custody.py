@@ -45,7 +45,7 @@ def backup(
     """Copy the database into one file, and compare every table. Servers need not stop."""
     from broadsheet.server.newsroom import backups
 
-    with opened(db) as database, progress_bars() as progress:
+    with opened(db, existing=True) as database, progress_bars() as progress:
         made = backups.back_up(database, file, progress, replace=replace)
     done = f"Wrote {made.file} ({made.size / 1e6:,.1f} MB). All {len(made.tables)} tables match."
     show(made, as_json, lambda _: [_rows(made.tables), done])
@@ -57,7 +57,7 @@ def restore(
         str, typer.Argument(metavar="BACKUP", help="A backup, or another site's database as --db takes it.")
     ],
     replace: Annotated[
-        bool, typer.Option("--replace", help="Overwrite a database that is not new, losing what it holds.")
+        bool, typer.Option("--replace", help="Overwrite a database that is not new. Only its API keys stay.")
     ] = False,
     db: Db = DEFAULT_DB,
     as_json: Json = False,
@@ -87,7 +87,7 @@ def tidy(
     from broadsheet.server.worker.lease import holding
     from broadsheet.storage import scrubbing
 
-    with opened(db) as database, progress_bars() as progress:
+    with opened(db, existing=True) as database, progress_bars() as progress:
         with holding(database, progress) as lease:
             progress("deleting", 0, None)
             gone = housekeeping.tidy(lease, now())
@@ -107,7 +107,7 @@ def export(
     """Print all that is held about a reader, as JSON."""
     from broadsheet.server.newsroom import privacy
 
-    with newsroom(db) as room:
+    with newsroom(db, existing=True) as room:
         show(privacy.export(room, id), True, lambda _: [])
 
 
@@ -116,7 +116,7 @@ def erase(ids: Readers, db: Db = DEFAULT_DB, as_json: Json = False) -> None:
     """Delete readers with their events and vectors."""
     from broadsheet.server.newsroom.intake import Intake
 
-    with opened(db) as database:
+    with opened(db, existing=True) as database:
         _counted(Intake(database).delete_readers(ids), as_json, "Readers erased")
 
 
@@ -131,7 +131,7 @@ def merge(
     from broadsheet.model.records import now
     from broadsheet.server.newsroom import privacy
 
-    with opened(db) as database:
+    with opened(db, existing=True) as database:
         _counted(privacy.merge(database, anonymous, account, now()), as_json, "Events moved")
 
 
@@ -141,7 +141,7 @@ def opt_out(ids: Readers, db: Db = DEFAULT_DB, as_json: Json = False) -> None:
     from broadsheet.model.records import now
     from broadsheet.server.newsroom import privacy
 
-    with opened(db) as database:
+    with opened(db, existing=True) as database:
         _counted(privacy.opt_out(database, ids, now()), as_json, "Readers newly opted out")
 
 
@@ -150,5 +150,5 @@ def opt_in(ids: Readers, db: Db = DEFAULT_DB, as_json: Json = False) -> None:
     """Let readers who opted out be profiled again."""
     from broadsheet.server.newsroom import privacy
 
-    with opened(db) as database:
+    with opened(db, existing=True) as database:
         _counted(privacy.opt_in(database, ids), as_json, "Readers opted in again")

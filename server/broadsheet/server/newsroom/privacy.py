@@ -35,12 +35,17 @@ def merge(database: Database, anonymous: str, account: str, now: datetime) -> in
         raise InvalidArgument("account: must differ from the anonymous id")
     with database.write(content=True) as write:
         found = {reader.id: reader for reader in readers.get(write, [anonymous, account])}
-        if anonymous not in found or opt_outs.among(write, [account]):
-            readers.remove(write, [anonymous], now)
+        if anonymous not in found:
             return 0
-        merged = _combined(found.get(account, Reader(account)), found[anonymous])
-        checks.reader(merged)
-        return readers.merge(write, anonymous, merged, now)
+        moved = 0
+        if opt_outs.among(write, [account]):
+            readers.remove(write, [anonymous], now)
+        else:
+            merged = _combined(found.get(account, Reader(account)), found[anonymous])
+            checks.reader(merged)
+            moved = readers.merge(write, anonymous, merged, now)
+    scrubbing.empty_log(database)
+    return moved
 
 
 def _combined(account: Reader, anonymous: Reader) -> Reader:
