@@ -36,7 +36,7 @@ protos: install
 install: .venv/.installed
 
 .venv/.installed: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --inexact
+	$(UV) sync --locked --inexact --compile-bytecode
 	touch $@
 
 $(UV):

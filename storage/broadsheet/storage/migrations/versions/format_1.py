@@ -124,6 +124,30 @@ def upgrade() -> None:
         *required(BigInteger, "started"),
         Column("stopped", BigInteger),
     )
+    op.create_table(
+        "api_keys",
+        key("digest", Id),
+        *required(Id, "name"),
+        *required(Text, "role"),
+        *required(Double, "rate"),
+        *required(BigInteger, "created"),
+        Column("revoked", BigInteger),
+    )
+    op.create_table(
+        "rules",
+        key("id", Id),
+        *required(BigInteger, "version", "created"),
+        *required(Text, "action", "article", "section", "tag", "note", "author"),
+        *required(JSON, "clusters"),
+        Column("slot", Integer),
+        Column("strength", Double),
+        Column("share", Double),
+        Column("start", BigInteger),
+        Column("end", BigInteger),
+    )
+    op.create_table("successors", key("cluster", BigInteger), *required(BigInteger, "successor"))
+    op.create_table("opt_outs", key("fingerprint", Id))
+    op.create_table("milestones", key("version", BigInteger), *required(BigInteger, "time"))
     lease = op.create_table(
         "lease", key("id", Integer), *required(BigInteger, "token"), Column("expires", BigInteger)
     )
