@@ -38,7 +38,7 @@ def main():
         phases = {
             "idle": during(lambda: time.sleep(IDLE_SECONDS)),
             "a reindex": during(lambda: news.reindex(index="lsh")),
-            "a run": during(news.cluster),
+            "a run": during(news.run_worker),
         }
     phases["both"] = np.concatenate((phases["a reindex"], phases["a run"]))
     idle = np.percentile(phases["idle"], 99)

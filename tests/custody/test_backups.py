@@ -57,7 +57,7 @@ def test_a_site_moves_to_postgres_and_back_unchanged(tmp_path, file, postgres):
             awkward(news, now())
             news.delete_articles(["a11"])
             news.opt_out(["r29"])
-            news.cluster(3)
+            news.run_worker(3)
             news.audit()
             news.start_experiment("trial", [Variant("a"), Variant("b", "trending")])
             hits, editions = news.search(vector=[1, 1, 0]), [ids(edition) for edition in news.editions()]

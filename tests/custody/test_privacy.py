@@ -32,7 +32,7 @@ def audience(news):
 def test_an_export_has_all_that_is_held(db, news):
     sent = [Event(HER, "unstored", "hide", None, undated=True), Event(HER, "a6", "like", feed="home")]
     news.record(sent)
-    news.cluster(3)
+    news.run_worker(3)
     held = news.export_reader(HER)
     assert [held.events[0], held.events[-1]] == sent and len(held.events) == 4
     assert held.reader == Reader(HER, interests=["s1"], metadata={"town": "Zennor"}, last_seen=sent[1].time)
@@ -46,7 +46,7 @@ def test_an_export_has_all_that_is_held(db, news):
 
 
 def test_an_erased_reader_is_in_no_table_no_file_and_no_server(database, news):
-    news.cluster(3)
+    news.run_worker(3)
     with served(database) as other:
         assert HER in audience(other) and "a0" not in ids(other.feed(HER, 20))
         assert {"events", "readers", "reader_vectors"} <= set(tables_naming(database, HER))
@@ -130,7 +130,7 @@ def test_merging_makes_the_account_if_need_be(db, news):
 
 
 def test_nothing_is_stored_after_opting_out_by_any_way_in(db, database, news, tmp_path):
-    news.cluster(3)
+    news.run_worker(3)
     assert news.opt_out([HER, HER]) == 1 and news.opt_out([HER]) == 0
     assert news.delete_readers([HER]) == 0  # which does not lift it
 

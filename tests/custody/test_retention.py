@@ -30,7 +30,7 @@ def news(database, clock):
 
 def test_nothing_goes_until_the_operator_says_so(database, news, clock):
     news.put_articles([Article("ended", vector=[1, 1, 1], expires=clock())])
-    news.cluster(2), news.cluster(2)
+    news.run_worker(2), news.run_worker(2)
     assert tidied(database, clock() + 5000 * DAY) == Tidied(articles=0, events=0, runs=0)
     for wrong in (-1, float("nan"), 1e9):
         with pytest.raises(InvalidArgument, match="keep_events_days"):
@@ -43,7 +43,7 @@ def test_old_events_go_and_stop_shaping_their_readers(database, news, clock, mon
     news.record([Event("r2", "unstored", time=clock() + 9000 * DAY)])  # a bad clock buys no time
     clock.advance(days=20)
     news.record([Event("r0", "a1", time=clock())])
-    news.cluster(2)
+    news.run_worker(2)
     assert "a0" not in ids(news.feed("r0", 20)) and tables_naming(database, "unstored") == [
         "debuts",
         "events",
@@ -56,7 +56,7 @@ def test_old_events_go_and_stop_shaping_their_readers(database, news, clock, mon
     assert list(news.list_readers()) == [Reader("r0", last_seen=clock()), Reader("r1", interests=["s1"])]
     assert tables_naming(database, "unstored") == [] == tables_naming(database, "'r2'")
     eventually(lambda: "a0" in ids(news.feed("r0", 20)))
-    news.cluster(1)
+    news.run_worker(1)
     with database.read() as transaction:
         stored = readers.vectors_after(transaction, site.get(transaction).space, 3, "", 100)
     assert stored.ids == ["r0"]
@@ -84,21 +84,21 @@ def test_expired_articles_go_with_their_vectors(database, news, clock):
 
 
 def test_a_deleted_article_leaves_readers_vectors_however_late_the_worker_comes(database, news, clock):
-    news.cluster(3)
+    news.run_worker(3)
     news.delete_articles(["a0", "a3"])  # all that r0, r12 and r24 have read
     tidied(database, clock() + DAY)
-    assert news.cluster(3).readers == 27
+    assert news.run_worker(3).readers == 27
 
 
 def test_old_runs_go_but_never_the_one_being_served(database, news, clock):
     for _ in range(3):
-        news.cluster(3)
+        news.run_worker(3)
         clock.advance(days=2)
     news.configure(keep_runs_days=5)
     assert tidied(database, clock()).runs == 1
     assert tidied(database, clock() + 99 * DAY).runs == 1
     assert [(run.id, run.serving) for run in news.runs()] == [(3, True)]
-    assert len(news.editions()) == 3 and news.cluster(3).id == 4
+    assert len(news.editions()) == 3 and news.run_worker(3).id == 4
 
 
 def test_the_command_applies_the_settings_now(db, database, news):

@@ -32,7 +32,7 @@ def fill(news, clock):
         for fan in range(40)
         for turn in range(4)
     )
-    news.cluster(clusters=3)
+    news.run_worker(clusters=3)
     return {section: news.placement(f"{section}-fan-0").cluster for section in SECTIONS}
 
 

@@ -18,7 +18,7 @@ def pages(site, reader, size, between=lambda page: None, **options):
 def test_three_pages_of_three_are_the_list_of_nine(blank, clock):
     blank.put_articles(paper.articles(clock, each=3))
     blank.record(Event(f"r{n}", f"sport-{n % 3}", time=clock()) for n in range(9))
-    blank.cluster()
+    blank.run_worker()
     blank.configure(variety=0)
     plain = ids(blank.feed("new", 9))
     blank.configure(variety=1)
@@ -46,7 +46,7 @@ def test_pages_neither_repeat_nor_skip_while_the_editions_change(site, clock):
         site.record([Event(f"sport-fan-{n}", late, time=clock()) for n in range(1, 40)])
         site.record([Event(FAN, ids(page)[0], time=clock())])
         site.delete_articles(ids(page)[1:2])
-        site.cluster(clusters=3)
+        site.run_worker(clusters=3)
         orders.add(tuple(ids(site.feed(FAN, 100))))
 
     seen = sum(pages(site, FAN, 20, between), [])

@@ -114,7 +114,7 @@ def test_a_rule_leaves_alone_the_lists_that_it_does_not_touch(blank, clock):
     )
     blank.record(Event("fan", f"sport-{n}", time=clock()) for n in range(15))
     blank.record(Event(f"r{n}", f"arts-{n % 9}", time=clock()) for n in range(60))
-    blank.cluster(clusters=2)
+    blank.run_worker(clusters=2)
     blank.configure(variety=1)
     before = blank.feed("fan").items
     blank.put_rule(Rule("cap", section="verse", share=0.1))
@@ -138,7 +138,7 @@ def test_a_retraction_holds_everywhere_outlasts_a_new_put_and_can_be_undone(site
     rule = site.retract("sport-1")
     assert len(everywhere(site)) == 59 and "sport-1" not in everywhere(site)
     site.put_articles(paper.articles(clock))
-    site.cluster(clusters=3)
+    site.run_worker(clusters=3)
     assert "sport-1" not in everywhere(site)
     site.delete_rule(rule.id)
     assert ids(site.edition())[0] == "sport-1" and "sport-1" in ids(site.search(vector=[1, 0, 0]))
@@ -163,7 +163,7 @@ def test_labels_take_no_word_from_what_is_retracted_or_under_embargo(blank, cloc
     blank.record(Event(f"r{n}", each.id, time=clock()) for n in range(5) for each in stored)
     for n in range(4):
         blank.retract(f"retracted{n}")
-    blank.cluster(clusters=1)
+    blank.run_worker(clusters=1)
     assert blank.clusters()[0].terms == ["harbour"]
 
 
@@ -186,7 +186,7 @@ def test_what_expires_or_is_withdrawn_leaves_an_edition_that_was_already_built(b
         for n in range(1, 6)
     )
     blank.record(Event(f"r{fan}", f"a{n}", time=clock()) for n in range(1, 6) for fan in range(3 ** (5 - n)))
-    blank.cluster()
+    blank.run_worker()
     assert ids(blank.edition()) == ["a1", "a2", "a3", "a4", "a5"]
     clock.advance(minutes=6)
     blank.retract("a2") if how == "retract" else blank.delete_articles(["a2"])
@@ -198,8 +198,8 @@ def test_what_expires_or_is_withdrawn_leaves_an_edition_that_was_already_built(b
 def test_a_rule_passes_to_its_clusters_successor(site):
     for section, cluster in site.of.items():
         site.put_rule(Rule("block", article=f"{section}-19", clusters=[cluster]))
-    site.cluster(clusters=2)
-    site.cluster(clusters=1)
+    site.run_worker(clusters=2)
+    site.run_worker(clusters=1)
     assert len(site.clusters()) == 1
     assert {"sport-19", "arts-19", "money-19"}.isdisjoint(ids(site.feed(FAN, 100)))
 

@@ -116,7 +116,7 @@ def test_a_story_takes_one_slot_and_a_reader_is_not_offered_its_copy(blank):
             == sorted(ids(blank.feed("new", exclude=["wire-3"])))
             == ["other", "third"]
         )
-        blank.cluster()
+        blank.run_worker()
     blank.put_rule(Rule("pin", article="wire-9", slot=3))
     assert ids(blank.feed("new"))[2:] == ["wire-9"]
     blank.put_articles([Article("wire-7", "A correction about something else", OTHER[::-1])])

@@ -57,7 +57,7 @@ def test_a_time_means_the_same_on_any_machine_and_needs_a_zone(in_hanoi, news, f
 
 
 def front_page(news):
-    news.cluster(1)
+    news.run_worker(1)
     return ids(news.edition())
 
 
@@ -125,7 +125,9 @@ def test_long_lists_stay_within_sqlites_limit_on_bound_values(few_variables, tmp
         news.opt_out(f"out{n}" for n in range(1500))
         assert news.put_readers(Reader(id) for id in many) == 1500
         assert news.record(Event(id, "fresh", time=clock()) for id in many) == 1500
-        assert news.cluster(1).readers == 1501 and len(news.search_readers([Query(article="fresh")])[0]) == 10
+        assert (
+            news.run_worker(1).readers == 1501 and len(news.search_readers([Query(article="fresh")])[0]) == 10
+        )
         assert news.reindex(metric="euclidean", index="flat").passed
         assert news.merge_readers("keen", "account") == 1500
         assert (

@@ -170,7 +170,7 @@ class Site(RuleBasedStateMachine):
 
     @rule(clusters=st.none() | st.integers(1, 3))
     def run_the_worker(self, clusters):
-        self.news.cluster(clusters)
+        self.news.run_worker(clusters)
 
     @rule(index=st.sampled_from(["flat", "kdtree", "lsh"]))
     def reindex(self, index):

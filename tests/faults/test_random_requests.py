@@ -33,7 +33,7 @@ def restock(news, site):
         )
         news.record(Event(reader, article) for reader, article in zip(READERS, ARTICLES, strict=False))
     if site != "empty":
-        news.cluster(2)
+        news.run_worker(2)
 
 
 def send(channel, method, data):
@@ -74,7 +74,7 @@ def test_no_request_makes_the_server_fail(database, news, site, tmp_path, caplog
     assert outcomes["OK"] > outcomes.total() / 4 < outcomes.total() - outcomes["OK"], outcomes
 
     # What was accepted must not break the work that comes later, either.
-    assert news.cluster().outcome != "failed"
+    assert news.run_worker().outcome != "failed"
     tidied(database, now())
     back_up(database, tmp_path / "backup.db")
     assert not [record for record in caplog.records if record.exc_info], caplog.text

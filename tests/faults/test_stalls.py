@@ -32,7 +32,7 @@ def published(database):
 @pytest.mark.parametrize("job", JOBS)
 def test_a_holder_that_stalls_at_any_stage_can_change_nothing_more(database, news, job):
     stock(news, now())
-    news.cluster(3)
+    news.run_worker(3)
 
     def finishes(stalling_at):
         stages, taken = {}, []
@@ -58,14 +58,14 @@ def test_a_holder_that_stalls_at_any_stage_can_change_nothing_more(database, new
 @pytest.mark.parametrize("meanwhile", ["refresh", "run"])
 def test_a_refresh_that_stalls_does_not_replace_newer_editions(database, news, monkeypatch, meanwhile):
     stock(news, now())
-    news.cluster(3)
+    news.run_worker(3)
     print_editions = editions.print_editions
 
     def stall(*arguments):
         stale = print_editions(*arguments)
         monkeypatch.undo()
         news.put_articles([Article("breaking", vector=[1, 1, 1])])
-        assert news.cluster(2) if meanwhile == "run" else editions.refresh(Mirror(database))
+        assert news.run_worker(2) if meanwhile == "run" else editions.refresh(Mirror(database))
         stall.newer = published(database)
         return stale
 
@@ -76,12 +76,12 @@ def test_a_refresh_that_stalls_does_not_replace_newer_editions(database, news, m
 
 def test_a_list_of_editions_that_stalls_is_still_of_one_printing(database, news, monkeypatch):
     stock(news, now())
-    news.cluster(3)
+    news.run_worker(3)
     edition = served_editions.edition
 
     def stall(*arguments):
         monkeypatch.undo()
-        news.cluster(2)
+        news.run_worker(2)
         return edition(*arguments)
 
     monkeypatch.setattr(served_editions, "edition", stall)

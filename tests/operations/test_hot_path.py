@@ -16,7 +16,7 @@ def test_a_batch_gives_what_single_calls_do(database, clock):
         fill(news)
         news.put_readers([Reader("keen", interests=["s2"]), Reader("given", vector=[0, 1, 0])])
         news.record([Event("early", "unwritten"), Event("early", "a4"), Event("r3", "a9", "hide")])
-        news.cluster(3)
+        news.run_worker(3)
         readers = [*READERS, "stranger", "keen", "given", "early", "r0"]
         options = {"exclude": ["a5", "a6"], "filter": Filter(sections=["s0", "s2"])}
         singly = [[news.feed(reader, 7, **given) for reader in readers] for given in ({}, options)]
@@ -31,7 +31,7 @@ def test_a_batch_gives_what_single_calls_do(database, clock):
 
 def test_an_encoded_edition_follows_every_change(site, clock):
     fill(site)
-    site.cluster(3)
+    site.run_worker(3)
     cluster = site.clusters()[0].id
     first, second, third, *rest = ids(site.edition(cluster))
     assert ids(site.edition(cluster, limit=2)) == [first, second]
@@ -46,7 +46,7 @@ def test_an_encoded_edition_follows_every_change(site, clock):
     assert ids(site.edition(cluster))[0] == rest[-1]
     clock.advance(hours=2)
     assert ids(site.edition(cluster))[0] != rest[-1]
-    site.cluster(3)
+    site.run_worker(3)
     assert site.edition(cluster).made == clock()
     assert site.edition(cluster) == site.editions()[0]
     with pytest.raises(NotFound):

@@ -19,7 +19,7 @@ def test_with_postgres_down_it_serves_from_memory_and_then_recovers(postgres, mo
         key = keys.create(database, "site", "admin", now())
         with serving(database, worker=False) as address, Client(address, key=key, timeout=PATIENCE) as news:
             fill(news)
-            news.cluster(3)
+            news.run_worker(3)
             feed, editions, hits = news.feed("r0"), news.editions(), news.similar("a1")
 
             own.stop("immediate")
@@ -49,7 +49,7 @@ def test_with_postgres_down_it_serves_from_memory_and_then_recovers(postgres, mo
 
 def test_a_database_that_hangs_holds_only_a_few_feeds(site, monkeypatch):
     fill(site)
-    site.cluster(3)
+    site.run_worker(3)
     site.feed("r0")
     answering, usual = threading.Event(), profiles._histories
     monkeypatch.setattr(profiles, "PATIENCE_SECONDS", 0.05)

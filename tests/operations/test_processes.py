@@ -112,12 +112,12 @@ def test_the_metrics_say_how_the_site_is_doing(pair):
 
 def test_a_job_has_its_own_process_and_may_die_alone(pair):
     with ThreadPoolExecutor(1) as pool:
-        doomed = pool.submit(pair.news.cluster)
+        doomed = pool.submit(pair.news.run_worker)
         eventually(lambda: child(pair, "job")).kill()
         assert isinstance(doomed.exception(), Conflict)
     assert pair.news.reindex(index="flat").passed and pair.news.status().index == "flat"
     with pytest.raises(InvalidArgument, match="clusters"):
-        pair.news.cluster(0)
+        pair.news.run_worker(0)
 
 
 def test_children_that_die_are_started_again(pair):

@@ -20,7 +20,7 @@ def paper(tmp_path_factory):
     with Database(tmp_path_factory.mktemp("site") / "site.db") as database, served(database, clock) as news:
         news.put_articles(gazette.articles)
         news.record(gazette.history())
-        news.cluster()
+        news.run_worker()
         yield news, gazette, clock
 
 
@@ -132,7 +132,7 @@ def test_eligibility_is_decided_when_serving_on_every_path(site, clock):
     small_site(site, clock, a1={"expires": clock() + timedelta(minutes=5)})
     site.put_articles([Article("soon", vector=np.ones(9), published=clock() + timedelta(minutes=8))])
     site.record(Event(f"r{n}", f"a{n % 2 + 1}", time=clock()) for n in range(12))
-    site.cluster(1)
+    site.run_worker(1)
 
     def paths():
         lists = (site.feed("new", 99), site.search(vector=np.ones(9), k=99), site.similar("a9", 99))
@@ -161,7 +161,7 @@ def test_tiny_sites_get_full_feeds(site, clock, readers):
     gazette = Gazette(clock(), articles=90, readers=readers)
     site.put_articles(gazette.articles)
     site.record(gazette.history())
-    run = site.cluster()
+    run = site.run_worker()
     assert (run.readers, len(site.editions())) == (readers, run.clusters)
     assert run.clusters <= max(min(readers, 1), readers // 5)
     for reader in ["stranger", *gazette.readers[:5]]:

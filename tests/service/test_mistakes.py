@@ -102,7 +102,7 @@ MISTAKES = [
     (lambda news: news.reindex(metric="jaccard"), FailedPrecondition, "dense vectors.*choose cosine"),
     (lambda news: news.reindex(vectors="tfidf"), FailedPrecondition, "callers supply them"),
     (lambda news: news.reindex(metric="scaled_euclidean", weights=[1, -1, 1]), InvalidArgument, "weights"),
-    (lambda news: news.cluster(0), InvalidArgument, "clusters: must be from 1"),
+    (lambda news: news.run_worker(0), InvalidArgument, "clusters: must be from 1"),
     (lambda news: news.restore_run(5), NotFound, "run 5"),
     (lambda news: news.configure(max_age_hours=-1), InvalidArgument, "max_age_hours"),
 ]

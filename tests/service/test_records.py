@@ -128,7 +128,7 @@ def test_everything_survives_a_restart(db):
             [WHOLE, *(Article(f"a{n}", f"Gold story {n}", section=f"s{n % 2}") for n in range(8))]
         )
         client.record(Event(f"r{n}", f"a{n % 8}") for n in range(30))
-        client.cluster(2)
+        client.run_worker(2)
         before = picture(client)
     with Database(db) as database, served(database) as client:
         assert picture(client) == before

@@ -157,7 +157,7 @@ def test_set_metrics_compare_the_terms_of_text(site, metric):
 def test_readers_are_searchable_and_follow_their_events(indexed):
     put(indexed, x=[1, 0, 0], y=[0, 1, 0], xy=[1, 0.2, 0])
     indexed.record([Event("r1", "x"), Event("r2", "xy"), Event("r3", "y")])
-    indexed.cluster()
+    indexed.run_worker()
     indexed.put_readers([Reader("given", vector=[1, 1, 0], metadata={"plan": "paid"}), Reader("no vector")])
     assert [hit.reader for hit in indexed.similar_readers("r1")] == ["r2", "given", "r3"]
     indexed.record([Event("r4", "x")])

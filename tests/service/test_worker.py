@@ -64,7 +64,7 @@ def test_it_publishes_by_itself_and_rests_when_nothing_changes(database, clock):
 def test_a_refit_moves_everything_together_and_keeps_cluster_ids(database, clock):
     with served(database, clock) as news:
         gazette = fill(news, clock)
-        news.cluster()
+        news.run_worker()
         before = news.status().space, {reader: news.placement(reader).cluster for reader in gazette.readers}
         news.put_articles(
             Article(f"new{n}", f"Zyxxor flood warning {n}", section="weather") for n in range(300)
@@ -107,20 +107,20 @@ def test_each_group_keeps_its_id_and_edition_across_runs_and_seeds(site):
             {int(id[1:]) % 3 for id in ids(site.edition(cluster, limit=5))} for cluster in clusters
         ]
 
-    site.cluster()
+    site.run_worker()
     first = picture()
     assert (len(site.clusters()), first[1]) == (3, [{0}, {1}, {2}])
-    site.cluster()
+    site.run_worker()
     assert picture() == first
     site.put_readers([Reader("one more", vector=[1, 0, 0])])
-    assert site.cluster(seed=9).report["moved"] == 0
+    assert site.run_worker(seed=9).report["moved"] == 0
     assert picture() == first
 
 
 def test_a_fixed_number_holds_and_an_operator_can_go_back(sqlite, site, clock):
     three_groups(site, 100)
-    first, before = site.cluster(), site.editions()
-    second = site.cluster(5)
+    first, before = site.run_worker(), site.editions()
+    second = site.run_worker(5)
     assert second.clusters == 5 and second.report["changes"]
     site.put_readers(Reader(f"new{n}", vector=[1, 1, n]) for n in range(60))
     worker = Worker(sqlite, clock)
@@ -135,7 +135,7 @@ def test_a_fixed_number_holds_and_an_operator_can_go_back(sqlite, site, clock):
 
 def test_a_failed_run_leaves_the_last_good_one_serving(sqlite, site, clock):
     three_groups(site, 100)
-    good, editions = site.cluster(), site.editions()
+    good, editions = site.run_worker(), site.editions()
 
     def fail(stage, done, total):
         if stage == "editions":
@@ -150,11 +150,11 @@ def test_a_failed_run_leaves_the_last_good_one_serving(sqlite, site, clock):
 
 def test_a_crawler_moves_no_centroid_and_no_edition(site, clock):
     gazette = fill(site, clock, readers=300)
-    site.cluster(6)
-    site.cluster(6)
+    site.run_worker(6)
+    site.run_worker(6)
     before, centroids = site.editions(limit=10), [cluster.centroid for cluster in site.clusters()]
     site.record(Event("crawler", article.id, time=clock()) for article in gazette.articles)
-    assert site.cluster(6).report["outliers"] >= 1
+    assert site.run_worker(6).report["outliers"] >= 1
     assert site.placement("crawler").outlier
     assert np.allclose([cluster.centroid for cluster in site.clusters()], centroids, atol=1e-3)
     assert [ids(edition) for edition in site.editions(limit=10)] == [ids(edition) for edition in before]

@@ -61,7 +61,7 @@ def test_headlines_show_as_typed_on_a_phone_and_nothing_is_fetched_from_elsewher
         for id, title in HEADLINES.items()
     )
     site.news.record(Event(f"<i>{n}</i>", id) for n in range(9) for id in list(HEADLINES)[n % 2 :: 2])
-    site.news.cluster(clusters=2)
+    site.news.run_worker(clusters=2)
     for id in HEADLINES:
         site.news.put_rule(Rule("boost", article=id, note=HEADLINES[id]))
     page.on("request", lambda request: asked.append(request.url))

@@ -88,8 +88,8 @@ def test_only_web_addresses_pass():
 def test_a_retired_clusters_url_leads_to_its_successor_and_back(start, clock):
     site = start()
     paper.fill(site.news, clock)
-    site.news.cluster(clusters=2)
-    site.news.cluster(clusters=1)
+    site.news.run_worker(clusters=2)
+    site.news.run_worker(clusters=1)
     [heir] = (cluster.id for cluster in site.news.clusters())
     for retired in {1, 2, 3} - {heir}:
         moved = site.get(f"/editions/{retired}.atom?limit=5")

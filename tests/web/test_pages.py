@@ -45,7 +45,7 @@ def test_every_page_opens_as_a_site_grows(database, clock):
         assert "click rate" not in site.get(f"/clusters/{arts % 3 + 1}").text.replace("A click rate", "")
         site.news.audit()
         site.news.put_rule(Rule("boost", tag="even", clusters=[arts], end=clock() + timedelta(1)))
-        site.news.cluster(clusters=1)
+        site.news.run_worker(clusters=1)
         pages = texts("/article?id=arts-2")
         assert "merged" in pages["/readers"] and pages["/readers"].count('class="dot') == 120
         assert "Boost tag even × 5" in pages["/rules"] and "Boost tag even" in pages["/article?id=arts-2"]

@@ -29,6 +29,7 @@ from broadsheet.model import (
 )
 from broadsheet.model.desk import Explanation, Preview, Rule
 from broadsheet.model.privacy import Backup, Dossier
+from broadsheet.wire import listed
 
 
 class AsyncCalls(AsyncBase):
@@ -97,7 +98,7 @@ class AsyncCalls(AsyncBase):
         """Holds the server's own index against FAISS flat search."""
         return cast(Audit, (await self._call("AuditIndex", self._job, queries=queries, k=k))["audit"])
 
-    async def cluster(self, clusters: int | None = None, *, seed: int = 0) -> Run:
+    async def run_worker(self, clusters: int | None = None, *, seed: int = 0) -> Run:
         """Makes one full worker pass now. `clusters` fixes their number, for later runs too."""
         return cast(Run, (await self._call("RunWorker", self._job, clusters=clusters, seed=seed))["run"])
 
@@ -206,6 +207,19 @@ class AsyncCalls(AsyncBase):
             page_token=page_token,
         )
         return cast(Feed, reply["feed"])
+
+    async def feeds(
+        self,
+        readers: Iterable[str],
+        limit: int = 10,
+        *,
+        exclude: Iterable[str] = (),
+        filter: Filter | None = None,
+    ) -> list[Feed]:
+        """The feeds of up to 1,000 readers in one call, in their order. Each costs far less than `feed`."""
+        shared = {"limit": limit, "exclude": listed("exclude", exclude), "filter": filter}
+        requests = [shared | {"reader": reader} for reader in listed("readers", readers)]
+        return list((await self._call("BatchGetFeeds", self._write, requests=requests))["feeds"])
 
     async def rank(self, reader: str, articles: Iterable[str]) -> list[Item]:
         """Your own candidates, best first for a reader, without any that may not be served."""

@@ -81,7 +81,7 @@ class AdminCalls(Calls):
         """Holds the server's own index against FAISS flat search."""
         return cast(Audit, self._call("AuditIndex", self._job, queries=queries, k=k)["audit"])
 
-    def cluster(self, clusters: int | None = None, *, seed: int = 0) -> Run:
+    def run_worker(self, clusters: int | None = None, *, seed: int = 0) -> Run:
         """Makes one full worker pass now. `clusters` fixes their number, for later runs too."""
         return cast(Run, self._call("RunWorker", self._job, clusters=clusters, seed=seed)["run"])
 

@@ -29,7 +29,7 @@ def _tour(news: "Client", gazette: "Gazette", progress: Progress) -> dict[str, A
     news.put_articles(gazette.articles)
     news.record(gazette.history())
     progress("clustering readers", 0, None)
-    news.cluster()
+    news.run_worker()
     progress("building and auditing the index", 0, None)
     audit = news.reindex(index="lsh")
     return {
@@ -101,7 +101,7 @@ def demo(
                 progress("letting the first visitors in", 0, None)
                 for _ in range(_FIRST_MOMENTS):
                     gazette.live(news, now())
-                news.cluster()
+                news.run_worker()
         show(tour, as_json, _render)
         if serve:
             stopping, dashboard = stop_signal(), f"http://{address.web}/"

@@ -1,0 +1,79 @@
+"""Makes the small database that stands for a format: `python -m tests.compatibility.sample format_N`.
+
+Make one when a format is released, and never change it afterwards.
+"""
+
+import json
+import lzma
+import sys
+import tempfile
+from datetime import timedelta
+from pathlib import Path
+
+from broadsheet.client import Article, Event, Reader, Rule, Variant
+from broadsheet.server.demo import Gazette
+from broadsheet.storage import Database, backups
+from tests.running import Clock, served
+
+FOLDER = Path(__file__).parent
+
+
+def contents(news):
+    """What must be the same whichever version opens it. It names its fields, so that others can be added."""
+    status = news.status()
+    picture = {
+        "counts": [status.articles, status.readers, status.events],
+        "space": [status.vectors, status.dimension, status.metric, status.settings.budget],
+        "article": [
+            (a.title, a.body, a.section, a.tags, a.url, a.language, a.published, a.expires, a.metadata)
+            for a in [news.get_article("007")]
+        ],
+        "vector": news.get_article("007", with_vector=True).vector[:8].tolist(),
+        "reader": [(r.interests, r.metadata, r.last_seen) for r in [news.get_reader("reader-0")]],
+        "events": sorted((e.id, e.article, e.kind, e.time) for e in news.export_reader("reader-0").events),
+        "editions": [(e.cluster, e.label, e.size, e.items[0].article.section) for e in news.editions()],
+        "placements": [news.placement(f"reader-{n}").cluster for n in range(12)],
+        "runs": [(run.id, run.outcome, run.clusters, run.report["sizes"]) for run in news.runs()],
+        "rules": [(rule.action, rule.article, rule.note) for rule in news.rules()],
+        "experiments": [(e.name, [v.name for v in e.variants]) for e in news.experiments()],
+        "variants": [news.feed(f"reader-{n}").variant for n in range(12)],
+        "opted out": news.export_reader("private").opted_out,
+        "found by text": news.search("gia vang", k=1)[0].article.id,
+    }
+    return json.loads(json.dumps(picture, default=str))
+
+
+def main(name):
+    clock = Clock()
+    gazette = Gazette(clock(), articles=90, readers=120)
+    gold = Article(
+        "007",
+        "Giá vàng giảm mạnh",
+        "東京 <b>",
+        section="business",
+        tags=["gold"],
+        url="https://example.org/007",
+        language="vi",
+        published=clock() - timedelta(hours=30),
+        expires=clock() + timedelta(days=1),
+        metadata={"paid": True, "by": [{"desk": 2}]},
+    )
+    with tempfile.TemporaryDirectory() as folder, Database(Path(folder) / "site.db") as database:
+        with served(database, clock) as news:
+            news.put_articles([gold, *gazette.articles])
+            news.put_readers([Reader("reader-0", interests=["gold"], metadata={"plan": "free"})])
+            news.record([*gazette.history(), Event("reader-0", "not stored yet", "like", clock())])
+            news.opt_out(["private"])
+            news.configure(budget=12)
+            news.run_worker()
+            news.retract("story-3", note="a correction")
+            news.put_rule(Rule("boost", article="story-4", end=clock() + timedelta(days=1)))
+            news.start_experiment("march", [Variant("a"), Variant("b", "trending")])
+            news.audit()
+            (FOLDER / f"{name}.json").write_text(json.dumps(contents(news), indent=1) + "\n")
+        backups.back_up(database, copy := Path(folder) / "copy.db", lambda *at: None, replace=False)
+        (FOLDER / f"{name}.db.xz").write_bytes(lzma.compress(copy.read_bytes()))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
