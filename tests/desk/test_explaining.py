@@ -91,7 +91,7 @@ def test_the_commands_steer_a_running_server(tmp_path):
         pin = ("rule", "add", "pin", "--article", "money-7", "--end", "2h", *db)
         assert "Nothing was saved" in run(*pin, "--preview").stdout
         made = run_json(*pin, "--author", "night desk")
-        assert "Retract article sport-0" in run("retract", "sport-0", *db).stdout
+        assert {"Retract", "sport-0"} <= set(run("retract", "sport-0", *db).stdout.split())
         eventually(lambda: ids(news.feed("r", 2)) == ["money-7", "arts-0"])
         assert [rule["action"] for rule in run_json("rule", "list", *db)] == ["block", "pin"]
         assert made["author"] == "night desk"

@@ -1,7 +1,7 @@
 """The worker, stepped by hand on a clock that the test moves."""
 
 import gc
-import tracemalloc
+import sys
 from datetime import timedelta
 
 import numpy as np
@@ -11,7 +11,7 @@ from distributed import LocalCluster
 from broadsheet.client import Article, Event, Reader
 from broadsheet.server.demo import Gazette
 from broadsheet.server.newsroom.newsroom import Newsroom
-from broadsheet.server.worker import runs, tastes
+from broadsheet.server.worker import editions, runs, tastes
 from broadsheet.server.worker.schedule import Worker
 from broadsheet.storage import site as site_row
 from broadsheet.storage import spaces
@@ -135,7 +135,7 @@ def test_a_fixed_number_holds_and_an_operator_can_go_back(sqlite, site, clock):
 
 def test_a_failed_run_leaves_the_last_good_one_serving(sqlite, site, clock):
     three_groups(site, 100)
-    good, editions = site.run_worker(), site.editions()
+    good, served_before = site.run_worker(), site.editions()
 
     def fail(stage, done, total):
         if stage == "editions":
@@ -144,20 +144,28 @@ def test_a_failed_run_leaves_the_last_good_one_serving(sqlite, site, clock):
     with Newsroom(sqlite, clock) as room, pytest.raises(MemoryError):
         runs.run_now(room.mirror, 7, progress=fail)
     status = site.status()
-    assert (status.run.id, site.runs()[0].outcome, site.editions()) == (good.id, "failed", editions)
+    assert (status.run.id, site.runs()[0].outcome, site.editions()) == (good.id, "failed", served_before)
     assert any("MemoryError" in warning for warning in status.warnings)
 
 
-def test_a_crawler_moves_no_centroid_and_no_edition(site, clock):
+def test_a_crawler_moves_no_centroid_and_no_edition(sqlite, site, clock):
+    def refreshed():
+        with Newsroom(sqlite, clock) as room:
+            assert editions.refresh(room.mirror)
+            room.mirror.catch_up()
+            return [ids(edition) for edition in room.editions.after(limit=10)]
+
     gazette = fill(site, clock, readers=300)
     site.run_worker(6)
-    site.run_worker(6)
-    before, centroids = site.editions(limit=10), [cluster.centroid for cluster in site.clusters()]
+    before, centroids = refreshed(), [cluster.centroid for cluster in site.clusters()]
     site.record(Event("crawler", article.id, time=clock()) for article in gazette.articles)
+    assert refreshed() == before  # even before a run has seen it
     assert site.run_worker(6).report["outliers"] >= 1
     assert site.placement("crawler").outlier
     assert np.allclose([cluster.centroid for cluster in site.clusters()], centroids, atol=1e-3)
-    assert [ids(edition) for edition in site.editions(limit=10)] == [ids(edition) for edition in before]
+    with_crawler = refreshed()
+    site.delete_readers(["crawler"])
+    assert refreshed() == with_crawler
 
 
 def test_dask_workers_read_their_own_shards_and_agree_with_one_machine(db, database, clock, monkeypatch):
@@ -177,27 +185,25 @@ def test_dask_workers_read_their_own_shards_and_agree_with_one_machine(db, datab
 
 
 def test_memory_and_the_index_level_off_as_articles_come_and_expire(sqlite, site, clock):
-    site.configure(keep_expired_hours=1)
+    site.configure(keep_expired_hours=0.25)
+    site.put_readers(Reader(f"r{n}", vector=np.eye(64)[n % 4]) for n in range(100))
     worker, random, used = Worker(sqlite, clock), np.random.default_rng(0), []
     for cycle in range(200):
         fresh = [
             Article(
                 f"a{cycle}-{n}",
                 vector=np.eye(64)[n % 4] + random.normal(0, 0.05, 64),
-                expires=clock() + timedelta(hours=2),
+                expires=clock() + timedelta(minutes=30),
             )
             for n in range(20)
         ]
         site.put_articles(fresh)
-        site.record(Event(f"r{n}", fresh[n % 20].id, time=clock()) for n in range(cycle % 5, 100, 5))
-        work(worker, clock, minutes=40)
-        if cycle == 119:
-            tracemalloc.start()
-        if cycle in (159, 199):
+        site.record([Event(f"r{cycle % 100}", fresh[cycle % 20].id, time=clock())])
+        work(worker, clock)
+        if cycle >= 100 and cycle % 5 == 0:
             gc.collect()
-            used.append(tracemalloc.get_traced_memory()[0])
-    tracemalloc.stop()
-    assert used[1] < used[0] + 1_000_000
+            used.append(sys.getallocatedblocks())
+    assert max(used[10:]) < max(used[:10]) + 5000  # keeping those 1,000 articles would take over 10,000
     assert site.status().articles <= 120 and site.audit().size <= 80 and len(site.runs()) <= 21
 
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from broadsheet.server import logs
-from broadsheet.server.children import stop_signal
 from broadsheet.server.cli import reports
 from broadsheet.server.cli.common import Json, opened, progress_bars, show, table
 from broadsheet.server.progress import Progress
@@ -77,6 +76,7 @@ def demo(
     """Run the whole job on a generated newsroom, through a real server and the client."""
     from broadsheet.client import Client, FailedPrecondition
     from broadsheet.model.records import now
+    from broadsheet.server.children import stop_signal
     from broadsheet.server.demo import Gazette
     from broadsheet.server.newsroom.status import status
     from broadsheet.server.service import serving
