@@ -12,8 +12,7 @@ from broadsheet.server.newsroom.eligibility import Eligibility
 from broadsheet.server.newsroom.histories import LogBuilder
 from broadsheet.server.newsroom.mirror import Mirror
 from broadsheet.server.newsroom.space import Space
-from broadsheet.server.ranking import Model, Shelf
-from broadsheet.server.ranking.activity import NO_CLUSTER, OUTLIER
+from broadsheet.server.ranking import NO_CLUSTER, OUTLIER, Model, Shelf
 from broadsheet.server.worker.tastes import SHARD
 from broadsheet.storage import Database, Transaction, events, publications, readers, site
 from broadsheet.storage.transaction import chunks

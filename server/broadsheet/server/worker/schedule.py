@@ -77,9 +77,8 @@ class Worker:
         if not self._printing.over:
             return
         view = self._mirror.catch_up()
-        with self._database.read() as transaction:
-            derived = stored_spaces.get(transaction, view.space.id).tastes_version
-        inputs = (view.site.content_version, derived, view.eligibility.allowed(self._clock().timestamp()))
+        eligible = view.eligibility.allowed(self._clock().timestamp())
+        inputs = (view.site.content_version, self._tastes_version(view), eligible)
         if inputs != self._printed and len(view.shelf):
             self._printing.after(lambda: editions.refresh(self._mirror))
             self._printed = inputs
@@ -93,13 +92,16 @@ class Worker:
                 self._running.after(self._run)
                 view = self._mirror.catch_up()
         self._content_version = view.site.content_version
-        with self._database.read() as transaction:
-            derived = stored_spaces.get(transaction, view.space.id).tastes_version
-        if view.clusters and derived < view.site.content_version and self._deriving.over:
+        if view.clusters and self._deriving.over and self._tastes_version(view) < view.site.content_version:
             self._deriving.after(self._derive)
         if self._tidying.over:
             self._tidying.after(self._tidy)
         self._ask_for_audit(view, time)
+
+    def _tastes_version(self, view: View) -> int:
+        """How far the stored reader vectors have followed the writes."""
+        with self._database.read() as transaction:
+            return stored_spaces.get(transaction, view.space.id).tastes_version
 
     def _due(self, view: View, time: datetime) -> bool:
         with self._database.read() as transaction:
