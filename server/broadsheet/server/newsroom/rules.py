@@ -3,6 +3,9 @@
 from dataclasses import replace
 from datetime import datetime
 
+import numpy as np
+
+from broadsheet.model import Summary
 from broadsheet.model.desk import RULE_ACTIONS, Rule
 from broadsheet.model.errors import InvalidArgument, LimitExceeded
 from broadsheet.server.newsroom import checks, keys, limits
@@ -40,6 +43,18 @@ class Rules:
     def after(self, id: str = "") -> list[Rule]:
         """The rules whose ids come later, by id."""
         return sorted((rule for rule in self._mirror.view.steering.rules if rule.id > id), key=lambda r: r.id)
+
+    def copies(self, article: str) -> list[Summary]:
+        """The other articles of its story that may be served now, which retracting it leaves."""
+        view = self._mirror.view
+        if (slot := view.catalogue.slot(article, view.shelf)) is None:
+            return []
+        stories, allowed = (
+            view.eligibility.stories,
+            view.eligibility.allowed(self._mirror.clock().timestamp()),
+        )
+        slots = np.flatnonzero((stories == stories[slot]) & allowed.mask)
+        return [view.catalogue.summaries[other] for other in slots.tolist() if other != slot]
 
 
 def completed(rule: Rule, view: View, now: datetime) -> Rule:

@@ -1,7 +1,11 @@
 """The operator's choices for the web port."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from broadsheet.model.errors import InvalidArgument
+
+_SHORTEST_SECRET = 32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,3 +18,11 @@ class WebOptions:
     names: Sequence[str] = ()
     #: Seconds for which a cache may hold an edition.
     max_age: int = 30
+    #: Signs editors' sessions. With none, they hold only on this server, and until it stops.
+    secret: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.secret is not None and len(self.secret) < _SHORTEST_SECRET:
+            raise InvalidArgument(
+                f"web_secret: must have {_SHORTEST_SECRET} characters or more; try `openssl rand -hex 32`"
+            )
