@@ -8,6 +8,7 @@ for each type, which is up to twice as fast as a loop over the fields.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import fields
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -21,6 +22,7 @@ from broadsheet.wire import values
 M = TypeVar("M", bound=Message)
 T = TypeVar("T")
 
+_REMEMBERED, _REMEMBERED_BYTES = 4096, 2048  # how many summaries, and the largest
 _MISTAKES = (TypeError, ValueError, OverflowError)
 _PACK = {"Timestamp": values.pack_time, "Struct": values.pack_json}
 _UNPACK = {"Timestamp": values.unpack_time, "Struct": values.unpack_json}
@@ -111,8 +113,29 @@ def _reader(descriptor: Descriptor) -> Callable[..., Any]:
     if descriptor.name in _UNPACK:
         return cast(Callable[..., Any], _UNPACK[descriptor.name])
     steps = {field.name: list(_reading(field)) for field in descriptor.fields}
-    result = f"return record({', '.join(f'{name}=_{name}' for name in steps)})"
-    return _function(descriptor, _reader, getattr(model, descriptor.name, dict), "", steps, result)
+    if record := getattr(model, descriptor.name, None):
+        arguments = (f"{f.name}=_{f.name}" if f.kw_only else f"_{f.name}" for f in fields(record))
+        result = f"return record({', '.join(arguments)})"
+    else:
+        result = f"return {{{', '.join(f'{name!r}: _{name}' for name in steps)}}}"
+    read = _function(descriptor, _reader, record, "", steps, result)
+    return _remembering(read) if record is model.Summary else read
+
+
+def _remembering(read: Callable[[Message], T]) -> Callable[[Message], T]:
+    """Lists repeat the same few hundred articles. A summary is frozen, so equal bytes can share one."""
+    known: dict[bytes, T] = {}
+
+    def recall(message: Message) -> T:
+        if (found := known.get(data := message.SerializeToString())) is None:
+            found = read(message)
+            if len(known) >= _REMEMBERED:
+                known.clear()
+            if len(data) <= _REMEMBERED_BYTES:
+                known[data] = found
+        return found
+
+    return recall
 
 
 def _reading(field: FieldDescriptor) -> Iterator[str]:
