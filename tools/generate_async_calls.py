@@ -6,12 +6,14 @@ from pathlib import Path
 CLIENT = Path(__file__).resolve().parents[1] / "client" / "broadsheet" / "client"
 HEADER = '''"""Generated from ../calls by `make generate`. Edit those files, not this one."""
 
+import asyncio
 from collections.abc import AsyncIterator
-
-from broadsheet.client.aio.base import AsyncBase
 '''
-#: The event stream runs on threads. A coroutine has no need of it: it can have many `record` calls in flight.
+#: The event stream runs on threads, so `AsyncClient` hands it to one.
 LEFT_OUT = {"record_stream"}
+#: The calls of other libraries that wait, each with its name under asyncio.
+WAITING = {"stub": "stub", "self._channel.close": "self._channel.close", "time.sleep": "asyncio.sleep"}
+RENAMED = {"__enter__": "__aenter__", "__exit__": "__aexit__"}
 
 
 def own_method(node: ast.AST) -> str | None:
@@ -38,6 +40,8 @@ class Awaiting(ast.NodeTransformer):
         self.generic_visit(node)
         if own_method(node) in self._waiting:
             return ast.Await(node)
+        if name := WAITING.get(ast.unparse(node.func)):
+            return ast.Await(ast.Call(ast.Name(name), node.args, node.keywords))
         if ast.unparse(node.func) == "list" and node.args and own_method(node.args[0]) == "_pages":
             return ast.parse(f"[each async for each in {ast.unparse(node.args[0])}]", mode="eval").body
         return node
@@ -45,27 +49,25 @@ class Awaiting(ast.NodeTransformer):
 
 def convert(method: ast.FunctionDef, waiting: set[str]) -> ast.stmt:
     Awaiting(waiting).visit(method)
-    if not is_listing(method):
-        return ast.AsyncFunctionDef(**vars(method))
-    method.returns = ast.Name(f"Async{ast.unparse(method.returns or method)}")
-    return method
+    method.name = RENAMED.get(method.name, method.name)
+    if method.returns and (kind := ast.unparse(method.returns)).startswith("Iterator"):
+        method.returns = ast.Name(f"Async{kind}")
+    return method if is_listing(method) else ast.AsyncFunctionDef(**vars(method))
 
 
 def main() -> None:
     print(HEADER)
     methods = []
     for path in sorted(CLIENT.glob("calls/*.py")):
-        for statement in ast.parse(path.read_text()).body if path.stem != "base" else ():
+        for statement in ast.parse(path.read_text()).body:
             if isinstance(statement, ast.Import | ast.ImportFrom):
                 print(ast.unparse(statement))
-            elif isinstance(statement, ast.FunctionDef):
-                print(f"from broadsheet.client.calls.{path.stem} import {statement.name}")
             elif isinstance(statement, ast.ClassDef):
                 methods += [method for method in statement.body if isinstance(method, ast.FunctionDef)]
     methods = [method for method in methods if method.name not in LEFT_OUT]
-    waiting = {"_call", *(method.name for method in methods if not is_listing(method))}
+    waiting = {method.name for method in methods if not is_listing(method)} - {"_pages"}
     body = [convert(method, waiting) for method in methods]
-    print(ast.unparse(ast.ClassDef("AsyncCalls", [ast.Name("AsyncBase")], [], body, [])))
+    print(ast.unparse(ast.ClassDef("AsyncCalls", [ast.Name("Connection")], [], body, [])))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from broadsheet.client import Client, Event, InvalidArgument, Unavailable, connection
+from broadsheet.client import Client, Event, InvalidArgument, Unavailable, streaming
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.service import serving
 from tests.postgres import free_port
@@ -43,7 +43,7 @@ def test_a_refused_batch_ends_the_stream_after_those_before_it(site, bad, messag
 
 
 def test_a_stream_outlasts_a_restart_and_its_own_renewals(sqlite, monkeypatch):
-    monkeypatch.setattr(connection, "STREAM_SECONDS", 0.2)
+    monkeypatch.setattr(streaming, "STREAM_SECONDS", 0.2)
     port, source, safe = free_port(), queue.SimpleQueue(), [0]
     with Client(f"127.0.0.1:{port}") as news, ThreadPoolExecutor(1) as pool:
         count = pool.submit(news.record_stream, iter(source.get, None), safe.append)

@@ -1,17 +1,16 @@
-"""A channel to one server: keys, TLS, deadlines, retries, paging, streams, and errors as exceptions."""
+"""How to reach one server: its key, TLS, deadlines, and which failures are tried again."""
 
 import random
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from types import ModuleType
+from typing import Any, ClassVar, TypeAlias
 
 import grpc
 
 from broadsheet.model.errors import BroadsheetError, InvalidArgument, Unavailable
-from broadsheet.wire import METHODS, Backlog, decode, encode
+from broadsheet.wire import METHODS, encode
 
 File: TypeAlias = str | PathLike[str]
 
@@ -24,23 +23,65 @@ OPTIONS = [
 ]
 #: The seconds between tries. Every write is safe to repeat: puts and deletes by nature, events by their ids.
 PAUSES = (0.1, 0.2, 0.4, 0.8)
-#: A stream has no caller waiting on it, so it holds on through a server's restart.
-STREAM_PAUSES = (*PAUSES, *[1.0] * 30)
-#: A stream is opened afresh this often, so that each can have a deadline.
-STREAM_SECONDS = 60
-_UNACKNOWLEDGED = 4 << 20  # bytes
 # A server that is stopping cancels the calls that it has not begun.
 _ERRORS = {kind.code: kind for kind in BroadsheetError.__subclasses__()} | {"CANCELLED": Unavailable}
 
 
-def credentials(
-    tls: bool, ca: File | None, certificate: File | None, private_key: File | None
-) -> grpc.ChannelCredentials | None:
-    """None for a plain connection."""
-    if (certificate is None) != (private_key is None):
-        raise InvalidArgument("certificate: give it together with private_key")
-    files = [None if file is None else Path(file).read_bytes() for file in (ca, private_key, certificate)]
-    return grpc.ssl_channel_credentials(*files) if tls or ca or certificate else None
+class Endpoint:
+    """A server's address, and what to show it."""
+
+    def __init__(self, address: str, key: str | None, secured: grpc.ChannelCredentials | None) -> None:
+        self.address, self.headers, self._secured = address, headers(key), secured
+
+    def channel(self, library: ModuleType) -> Any:
+        """A new connection, by `grpc` or `grpc.aio`."""
+        if self._secured:
+            return library.secure_channel(self.address, self._secured, OPTIONS)
+        return library.insecure_channel(self.address, OPTIONS)
+
+    def pause_or_raise(self, error: grpc.RpcError, pauses: Iterator[float], left: float) -> float:
+        """The seconds to wait before another try, with `left` to the deadline. Raises if there is none."""
+        kind = _ERRORS.get(error.code().name, BroadsheetError)
+        if kind is not Unavailable:
+            raise kind(error.details()) from None
+        if (pause := next(pauses, left)) >= left:
+            raise Unavailable(f"{self.address} is unavailable: {error.details()}") from None
+        return pause * random.uniform(0.7, 1)  # so that many clients do not come back together
+
+
+class Connection:
+    """All of a client that never waits, and so is the same with asyncio and without."""
+
+    _library: ClassVar[ModuleType] = grpc
+
+    def __init__(
+        self,
+        address: str = "localhost:50051",
+        *,
+        key: str | None = None,
+        tls: bool = False,
+        ca: File | None = None,
+        certificate: File | None = None,
+        private_key: File | None = None,
+        timeout: float = 10,
+        write_timeout: float = 120,
+        job_timeout: float = 3600,
+    ) -> None:
+        self._endpoint = Endpoint(address, key, _credentials(tls, ca, certificate, private_key))
+        self._read, self._write, self._job = timeout, write_timeout, job_timeout
+        self._channel = self._endpoint.channel(self._library)
+        self._stubs = {
+            name: self._channel.unary_unary(
+                method.path, None, method.response.FromString, _registered_method=True
+            )
+            for name, method in METHODS.items()
+            if not method.streaming
+        }
+
+
+def encoded(name: str, fields: dict[str, Any]) -> bytes:
+    """The request of the RPC with this name."""
+    return encode(METHODS[name].request, fields).SerializeToString()
 
 
 def headers(key: str | None) -> tuple[tuple[str, str], ...]:
@@ -51,68 +92,11 @@ def headers(key: str | None) -> tuple[tuple[str, str], ...]:
     return (("authorization", f"Bearer {key}"),)
 
 
-def pause_or_raise(address: str, error: grpc.RpcError, pauses: Iterator[float], left: float) -> float:
-    """The seconds to wait before another try, with `left` to the deadline. Raises if there is to be none."""
-    kind = _ERRORS.get(error.code().name, BroadsheetError)
-    if kind is not Unavailable:
-        raise kind(error.details()) from None
-    if (pause := next(pauses, left)) >= left:
-        raise Unavailable(f"{address} is unavailable: {error.details()}") from None
-    return pause * random.uniform(0.7, 1)  # so that many clients do not come back together
-
-
-class Connection:
-    """Makes calls by their RPC's name, with requests and replies as dicts of records."""
-
-    def __init__(self, address: str, key: str | None, secured: grpc.ChannelCredentials | None) -> None:
-        self._address, self._headers = address, headers(key)
-        channel: Any = (
-            grpc.secure_channel(address, secured, OPTIONS)
-            if secured
-            else grpc.insecure_channel(address, OPTIONS)
-        )
-        self._stubs = {
-            name: (channel.stream_stream if method.streaming else channel.unary_unary)(
-                method.path, None, method.response.FromString, _registered_method=True
-            )
-            for name, method in METHODS.items()
-        }
-        self.close: Callable[[], None] = channel.close
-
-    def call(self, name: str, timeout: float, /, **fields: Any) -> Any:
-        request, deadline, pauses = _encoded(name, fields), time.monotonic() + timeout, iter(PAUSES)
-        while True:
-            try:
-                return decode(self._stubs[name](request, deadline - time.monotonic(), self._headers))
-            except grpc.RpcError as error:
-                time.sleep(pause_or_raise(self._address, error, pauses, deadline - time.monotonic()))
-
-    def pages(self, name: str, timeout: float, items: str, /, **fields: Any) -> Iterator[Any]:
-        """Everything in a paged list; `items` names the reply's field."""
-        token = ""
-        while True:
-            reply = self.call(name, timeout, page_size=1000, page_token=token, **fields)
-            yield from reply[items]
-            if not (token := reply["next_page_token"]):
-                return
-
-    def stream(self, name: str, timeout: float, requests: Iterable[dict[str, Any]]) -> Iterator[Any]:
-        """The replies, each of which acknowledges some `batches`. After a break, the rest are sent again."""
-        pauses = iter(STREAM_PAUSES)
-        with closing(Backlog((_encoded(name, fields) for fields in requests), _UNACKNOWLEDGED)) as backlog:
-            while backlog.held():
-                sending = backlog.following(backlog.released, time.monotonic() + STREAM_SECONDS)
-                replies = self._stubs[name](sending, STREAM_SECONDS + timeout, self._headers)
-                try:
-                    for reply in replies:
-                        backlog.release(reply.batches)
-                        pauses = iter(STREAM_PAUSES)
-                        yield decode(reply)
-                except grpc.RpcError as error:
-                    time.sleep(pause_or_raise(self._address, error, pauses, timeout))
-                finally:
-                    replies.cancel()
-
-
-def _encoded(name: str, fields: dict[str, Any]) -> bytes:
-    return encode(METHODS[name].request, fields).SerializeToString()
+def _credentials(
+    tls: bool, ca: File | None, certificate: File | None, private_key: File | None
+) -> grpc.ChannelCredentials | None:
+    """None for a plain connection."""
+    if (certificate is None) != (private_key is None):
+        raise InvalidArgument("certificate: give it together with private_key")
+    files = [None if file is None else Path(file).read_bytes() for file in (ca, private_key, certificate)]
+    return grpc.ssl_channel_credentials(*files) if tls or ca or certificate else None

@@ -8,7 +8,7 @@ from typing import Self
 
 from broadsheet.client.client import Client
 from broadsheet.model import Event
-from broadsheet.model.errors import BroadsheetError, InvalidArgument
+from broadsheet.model.errors import InvalidArgument
 from broadsheet.model.records import new_event_id, now
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ class Recorder:
         self._held: list[Event] = []
         self._changed, self._wake = threading.Condition(), threading.Event()
         self._done = 0  # events that have left `_held`
-        self._closed = False
+        self._closed = self._overflowing = False
         threading.Thread(target=self._send_for_ever, name="broadsheet-recorder", daemon=True).start()
 
     def record(self, events: Iterable[Event]) -> None:
@@ -44,6 +44,10 @@ class Recorder:
             room = 0 if self._closed else self._capacity - len(self._held)
             self._held += new[:room]
             self.dropped += len(new[room:])
+            first = len(new) > room and not self._overflowing
+            self._overflowing |= first
+        if first:
+            log.warning("dropping events: the recorder is %s", "closed" if self._closed else "full")
 
     def flush(self, timeout: float = 10) -> bool:
         """Waits for the events recorded so far to be sent, and says whether they were in time."""
@@ -53,11 +57,12 @@ class Recorder:
             return self._changed.wait_for(lambda: self._done >= goal, timeout)
 
     def close(self, timeout: float = 10) -> None:
-        """Flushes, and stops. It leaves the client open."""
+        """Flushes, drops what was not sent in time, and stops. It leaves the client open."""
         self.flush(timeout)
         with self._changed:
             self._closed = True
             self.dropped += len(self._held)
+            self._held = []
         self._wake.set()
         if self.dropped:
             log.warning("%d events were dropped", self.dropped)
@@ -74,10 +79,10 @@ class Recorder:
             self._wake.wait(self._seconds)
             self._wake.clear()
             try:
-                while not self._closed and (batch := self._held[:_BATCH]):
+                while batch := self._held[:_BATCH]:
                     self._send(batch)
-                failing = False
-            except BroadsheetError as error:
+                failing = self._overflowing = False
+            except Exception as error:  # this thread must outlast even a client that was closed
                 if not failing:
                     log.warning("holding %d events, which cannot be sent yet: %s", len(self._held), error)
                 failing = True
@@ -98,4 +103,6 @@ class Recorder:
             del self._held[: len(batch)]
             self._done += len(batch)
             self.dropped += refused
+            if self._closed:  # closing gave them up, but they were already on their way
+                self.dropped -= len(batch)
             self._changed.notify_all()

@@ -117,7 +117,8 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListEditions(self, request, context):
-        """Lists one edition for each cluster, in the order of their ids.
+        """Lists one edition for each cluster, in the order of their ids. A page is from one printing, but the
+        worker may print between two pages: compare `made`, or ask for few enough items to fit one page.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

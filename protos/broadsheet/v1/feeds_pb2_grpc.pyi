@@ -44,7 +44,9 @@ class FeedServiceStub:
     GetEdition: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.GetEditionRequest, _feeds_pb2.GetEditionResponse]
     """Gives one cluster's edition, or the front page. NOT_FOUND if no such cluster is being served."""
     ListEditions: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.ListEditionsRequest, _feeds_pb2.ListEditionsResponse]
-    """Lists one edition for each cluster, in the order of their ids."""
+    """Lists one edition for each cluster, in the order of their ids. A page is from one printing, but the
+    worker may print between two pages: compare `made`, or ask for few enough items to fit one page.
+    """
     ListClusters: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.ListClustersRequest, _feeds_pb2.ListClustersResponse]
     """Lists the clusters being served, in the order of their ids."""
     ListClusterReaders: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.ListClusterReadersRequest, _feeds_pb2.ListClusterReadersResponse]
@@ -66,7 +68,9 @@ class FeedServiceAsyncStub(FeedServiceStub):
     GetEdition: _aio.UnaryUnaryMultiCallable[_feeds_pb2.GetEditionRequest, _feeds_pb2.GetEditionResponse]  # type: ignore[assignment]
     """Gives one cluster's edition, or the front page. NOT_FOUND if no such cluster is being served."""
     ListEditions: _aio.UnaryUnaryMultiCallable[_feeds_pb2.ListEditionsRequest, _feeds_pb2.ListEditionsResponse]  # type: ignore[assignment]
-    """Lists one edition for each cluster, in the order of their ids."""
+    """Lists one edition for each cluster, in the order of their ids. A page is from one printing, but the
+    worker may print between two pages: compare `made`, or ask for few enough items to fit one page.
+    """
     ListClusters: _aio.UnaryUnaryMultiCallable[_feeds_pb2.ListClustersRequest, _feeds_pb2.ListClustersResponse]  # type: ignore[assignment]
     """Lists the clusters being served, in the order of their ids."""
     ListClusterReaders: _aio.UnaryUnaryMultiCallable[_feeds_pb2.ListClusterReadersRequest, _feeds_pb2.ListClusterReadersResponse]  # type: ignore[assignment]
@@ -121,7 +125,9 @@ class FeedServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _feeds_pb2.ListEditionsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_feeds_pb2.ListEditionsResponse, _abc.Awaitable[_feeds_pb2.ListEditionsResponse]]:
-        """Lists one edition for each cluster, in the order of their ids."""
+        """Lists one edition for each cluster, in the order of their ids. A page is from one printing, but the
+        worker may print between two pages: compare `made`, or ask for few enough items to fit one page.
+        """
 
     @_abc_1.abstractmethod
     def ListClusters(

@@ -1,13 +1,18 @@
 """Generated from ../calls by `make generate`. Edit those files, not this one."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator, Iterable, Sequence
-from typing import Any, cast
+from typing import Any, Self, cast
 
-from broadsheet.client.aio.base import AsyncBase
-from broadsheet.client.calls.readers import _with_ids
+import grpc
+
+from broadsheet.client import connection, streaming
+from broadsheet.client.connection import Connection
 from broadsheet.model import (
     Article,
     Audit,
+    Backup,
     Cluster,
     Edition,
     Event,
@@ -28,11 +33,11 @@ from broadsheet.model import (
     Vector,
 )
 from broadsheet.model.desk import Explanation, Preview, Rule
-from broadsheet.model.privacy import Backup, Dossier
-from broadsheet.wire import listed
+from broadsheet.model.privacy import Dossier
+from broadsheet.wire import decode, listed
 
 
-class AsyncCalls(AsyncBase):
+class AsyncCalls(Connection):
     async def status(self) -> Status:
         """What is stored and what is being served."""
         return cast(Status, (await self._call("GetStatus", self._read))["status"])
@@ -82,15 +87,17 @@ class AsyncCalls(AsyncBase):
 
         What is not given stays as it is. The arguments are those of `broadsheet reindex`.
         """
-        shape: dict[str, Any] = {
-            "recall": recall,
-            "alpha": alpha,
-            "tables": tables,
-            "bits": bits,
-            "probes": probes,
-        }
         change = Reindex(
-            index=index, metric=metric, vectors=vectors, model=model, weights=list(weights), **shape
+            index=index,
+            metric=metric,
+            vectors=vectors,
+            model=model,
+            weights=listed("weights", weights),
+            recall=recall,
+            alpha=alpha,
+            tables=tables,
+            bits=bits,
+            probes=probes,
         )
         return cast(Audit, (await self._call("RebuildIndex", self._job, reindex=change))["audit"])
 
@@ -99,7 +106,7 @@ class AsyncCalls(AsyncBase):
         return cast(Audit, (await self._call("AuditIndex", self._job, queries=queries, k=k))["audit"])
 
     async def run_worker(self, clusters: int | None = None, *, seed: int = 0) -> Run:
-        """Makes one full worker pass now. `clusters` fixes their number, for later runs too."""
+        """Makes one full pass now. Its number of `clusters`, or None to choose, holds for later runs too."""
         return cast(Run, (await self._call("RunWorker", self._job, clusters=clusters, seed=seed))["run"])
 
     async def runs(self) -> list[Run]:
@@ -144,6 +151,37 @@ class AsyncCalls(AsyncBase):
     async def delete_articles(self, ids: Iterable[str]) -> int:
         """Removes articles from every list, and counts those that existed."""
         return int((await self._call("DeleteArticles", self._write, ids=ids))["count"])
+
+    async def _call(self, name: str, timeout: float, /, **fields: Any) -> Any:
+        """Makes the RPC with this name. The request and the reply are dicts of records."""
+        stub, request, endpoint = (self._stubs[name], connection.encoded(name, fields), self._endpoint)
+        deadline, pauses = (time.monotonic() + timeout, iter(connection.PAUSES))
+        while True:
+            try:
+                return decode(
+                    await stub(request, timeout=deadline - time.monotonic(), metadata=endpoint.headers)
+                )
+            except grpc.RpcError as error:
+                await asyncio.sleep(endpoint.pause_or_raise(error, pauses, deadline - time.monotonic()))
+
+    async def _pages(self, name: str, timeout: float, items: str, /, **fields: Any) -> AsyncIterator[Any]:
+        """Everything in a paged list; `items` names the reply's field."""
+        token = None
+        while token != "":
+            reply = await self._call(name, timeout, page_size=1000, page_token=token, **fields)
+            for item in reply[items]:
+                yield item
+            token = reply["next_page_token"]
+
+    async def close(self) -> None:
+        """Ends the connection, and with it any call under way."""
+        await self._channel.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
 
     async def put_rule(self, rule: Rule) -> Rule:
         """Stores a rule, or replaces the one with its id, and gives it as stored."""
@@ -236,7 +274,11 @@ class AsyncCalls(AsyncBase):
         )
 
     async def editions(self, *, limit: int | None = None) -> list[Edition]:
-        """One edition for each cluster, each cut to `limit` items; none before the first run."""
+        """One edition for each cluster, each cut to `limit` items; none before the first run.
+
+        Over 3 MiB of them come in several pages, and the worker may print between two. Each edition is
+        whole even then, and its `made` tells which printing it is from.
+        """
         return [each async for each in self._pages("ListEditions", self._read, "editions", limit=limit)]
 
     async def clusters(self) -> list[Cluster]:
@@ -285,7 +327,9 @@ class AsyncCalls(AsyncBase):
 
     async def record(self, events: Iterable[Event]) -> int:
         """Stores events, and counts the new ones. Sending the same events again changes nothing."""
-        return int((await self._call("RecordEvents", self._write, events=_with_ids(events)))["count"])
+        return int(
+            (await self._call("RecordEvents", self._write, events=streaming.with_ids(events)))["count"]
+        )
 
     async def search(
         self,
@@ -311,7 +355,7 @@ class AsyncCalls(AsyncBase):
 
     async def search_many(
         self,
-        queries: Sequence[Query],
+        queries: Iterable[Query],
         k: int = 10,
         *,
         filter: Filter | None = None,
@@ -329,7 +373,7 @@ class AsyncCalls(AsyncBase):
 
     async def search_readers(
         self,
-        queries: Sequence[Query],
+        queries: Iterable[Query],
         k: int = 10,
         *,
         filter: Filter | None = None,
@@ -339,7 +383,8 @@ class AsyncCalls(AsyncBase):
         """The readers nearest each query: `Query(article="a1")` finds an article's audience."""
         return await self._search("SearchReaders", queries, k=k, filter=filter, offset=offset, alpha=alpha)
 
-    async def _search(self, name: str, queries: Sequence[Query], **fields: Any) -> list[list[Any]]:
+    async def _search(self, name: str, queries: Iterable[Query], **fields: Any) -> list[list[Any]]:
+        queries = listed("queries", queries)
         timeout = self._read if name == "SearchArticles" and len(queries) == 1 else self._write
         return [
             result["hits"]

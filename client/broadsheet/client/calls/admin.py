@@ -1,20 +1,11 @@
 """An operator's calls."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
 from broadsheet.client.calls.base import Calls
-from broadsheet.model import (
-    Audit,
-    Experiment,
-    Reindex,
-    Run,
-    Settings,
-    Status,
-    Variant,
-    Vector,
-)
-from broadsheet.model.privacy import Backup
+from broadsheet.model import Audit, Backup, Experiment, Reindex, Run, Settings, Status, Variant, Vector
+from broadsheet.wire import listed
 
 
 class AdminCalls(Calls):
@@ -65,15 +56,17 @@ class AdminCalls(Calls):
 
         What is not given stays as it is. The arguments are those of `broadsheet reindex`.
         """
-        shape: dict[str, Any] = {
-            "recall": recall,
-            "alpha": alpha,
-            "tables": tables,
-            "bits": bits,
-            "probes": probes,
-        }
         change = Reindex(
-            index=index, metric=metric, vectors=vectors, model=model, weights=list(weights), **shape
+            index=index,
+            metric=metric,
+            vectors=vectors,
+            model=model,
+            weights=listed("weights", weights),
+            recall=recall,
+            alpha=alpha,
+            tables=tables,
+            bits=bits,
+            probes=probes,
         )
         return cast(Audit, self._call("RebuildIndex", self._job, reindex=change)["audit"])
 
@@ -82,7 +75,7 @@ class AdminCalls(Calls):
         return cast(Audit, self._call("AuditIndex", self._job, queries=queries, k=k)["audit"])
 
     def run_worker(self, clusters: int | None = None, *, seed: int = 0) -> Run:
-        """Makes one full worker pass now. `clusters` fixes their number, for later runs too."""
+        """Makes one full pass now. Its number of `clusters`, or None to choose, holds for later runs too."""
         return cast(Run, self._call("RunWorker", self._job, clusters=clusters, seed=seed)["run"])
 
     def runs(self) -> list[Run]:

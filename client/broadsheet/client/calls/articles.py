@@ -4,9 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import cast
 
 from broadsheet.client.calls.base import Calls
-from broadsheet.model import (
-    Article,
-)
+from broadsheet.model import Article
 
 
 class ArticleCalls(Calls):

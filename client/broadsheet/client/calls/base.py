@@ -1,30 +1,39 @@
-"""What every group of calls stands on."""
+"""What every group of calls stands on. The asyncio client's copy is generated from it too."""
 
-from typing import Self
+import time
+from collections.abc import Iterator
+from typing import Any, Self
 
-from broadsheet.client.connection import Connection, File, credentials
+import grpc
+
+from broadsheet.client import connection
+from broadsheet.client.connection import Connection
+from broadsheet.wire import decode
 
 
-class Calls:
-    def __init__(
-        self,
-        address: str = "localhost:50051",
-        *,
-        key: str | None = None,
-        tls: bool = False,
-        ca: File | None = None,
-        certificate: File | None = None,
-        private_key: File | None = None,
-        timeout: float = 10,
-        write_timeout: float = 120,
-        job_timeout: float = 3600,
-    ) -> None:
-        self._connection = Connection(address, key, credentials(tls, ca, certificate, private_key))
-        self._call, self._pages = self._connection.call, self._connection.pages
-        self._read, self._write, self._job = timeout, write_timeout, job_timeout
+class Calls(Connection):
+    def _call(self, name: str, timeout: float, /, **fields: Any) -> Any:
+        """Makes the RPC with this name. The request and the reply are dicts of records."""
+        stub, request, endpoint = self._stubs[name], connection.encoded(name, fields), self._endpoint
+        deadline, pauses = time.monotonic() + timeout, iter(connection.PAUSES)
+        while True:
+            try:
+                return decode(stub(request, timeout=deadline - time.monotonic(), metadata=endpoint.headers))
+            except grpc.RpcError as error:
+                time.sleep(endpoint.pause_or_raise(error, pauses, deadline - time.monotonic()))
+
+    def _pages(self, name: str, timeout: float, items: str, /, **fields: Any) -> Iterator[Any]:
+        """Everything in a paged list; `items` names the reply's field."""
+        token = None
+        while token != "":
+            reply = self._call(name, timeout, page_size=1000, page_token=token, **fields)
+            for item in reply[items]:  # noqa: UP028 (a coroutine has no `yield from`)
+                yield item
+            token = reply["next_page_token"]
 
     def close(self) -> None:
-        self._connection.close()
+        """Ends the connection, and with it any call under way."""
+        self._channel.close()
 
     def __enter__(self) -> Self:
         return self

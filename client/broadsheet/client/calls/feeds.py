@@ -4,14 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import cast
 
 from broadsheet.client.calls.base import Calls
-from broadsheet.model import (
-    Cluster,
-    Edition,
-    Feed,
-    Filter,
-    Item,
-    Placement,
-)
+from broadsheet.model import Cluster, Edition, Feed, Filter, Item, Placement
 from broadsheet.wire import listed
 
 
@@ -67,7 +60,11 @@ class FeedCalls(Calls):
         return cast(Edition, self._call("GetEdition", self._read, cluster=cluster, limit=limit)["edition"])
 
     def editions(self, *, limit: int | None = None) -> list[Edition]:
-        """One edition for each cluster, each cut to `limit` items; none before the first run."""
+        """One edition for each cluster, each cut to `limit` items; none before the first run.
+
+        Over 3 MiB of them come in several pages, and the worker may print between two. Each edition is
+        whole even then, and its `made` tells which printing it is from.
+        """
         return list(self._pages("ListEditions", self._read, "editions", limit=limit))
 
     def clusters(self) -> list[Cluster]:

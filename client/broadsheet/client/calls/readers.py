@@ -1,13 +1,11 @@
 """Storing readers and their events."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from typing import cast
 
+from broadsheet.client import streaming
 from broadsheet.client.calls.base import Calls
 from broadsheet.model import Event, Reader
-from broadsheet.model.records import new_event_id
-from broadsheet.wire import listed
 
 
 class ReaderCalls(Calls):
@@ -29,7 +27,7 @@ class ReaderCalls(Calls):
 
     def record(self, events: Iterable[Event]) -> int:
         """Stores events, and counts the new ones. Sending the same events again changes nothing."""
-        return int(self._call("RecordEvents", self._write, events=_with_ids(events))["count"])
+        return int(self._call("RecordEvents", self._write, events=streaming.with_ids(events))["count"])
 
     def record_stream(
         self, batches: Iterable[Iterable[Event]], stored: Callable[[int], object] | None = None
@@ -40,18 +38,4 @@ class ReaderCalls(Calls):
         how many batches are safe so far. If the connection breaks, the others are sent again, and the
         count leaves out any that were stored unacknowledged.
         """
-        requests = ({"events": _with_ids(events)} for events in batches)
-        count = safe = 0
-        for reply in self._connection.stream("StreamEvents", self._write, requests):
-            count, safe = count + reply["count"], safe + reply["batches"]
-            if stored:
-                stored(safe)
-        return count
-
-
-def _with_ids(events: Iterable[Event]) -> list[Event]:
-    """The server would give an event with no id a new one at each try, and count it twice."""
-    return [
-        replace(event, id=new_event_id()) if isinstance(event, Event) and not event.id else event
-        for event in listed("events", events)
-    ]
+        return streaming.record(self._endpoint, self._channel, self._write, batches, stored)

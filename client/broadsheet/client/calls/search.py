@@ -1,16 +1,11 @@
 """Searching articles and readers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from broadsheet.client.calls.base import Calls
-from broadsheet.model import (
-    Filter,
-    Hit,
-    Query,
-    ReaderHit,
-    Vector,
-)
+from broadsheet.model import Filter, Hit, Query, ReaderHit, Vector
+from broadsheet.wire import listed
 
 
 class SearchCalls(Calls):
@@ -38,7 +33,7 @@ class SearchCalls(Calls):
 
     def search_many(
         self,
-        queries: Sequence[Query],
+        queries: Iterable[Query],
         k: int = 10,
         *,
         filter: Filter | None = None,
@@ -54,7 +49,7 @@ class SearchCalls(Calls):
 
     def search_readers(
         self,
-        queries: Sequence[Query],
+        queries: Iterable[Query],
         k: int = 10,
         *,
         filter: Filter | None = None,
@@ -64,7 +59,8 @@ class SearchCalls(Calls):
         """The readers nearest each query: `Query(article="a1")` finds an article's audience."""
         return self._search("SearchReaders", queries, k=k, filter=filter, offset=offset, alpha=alpha)
 
-    def _search(self, name: str, queries: Sequence[Query], **fields: Any) -> list[list[Any]]:
+    def _search(self, name: str, queries: Iterable[Query], **fields: Any) -> list[list[Any]]:
+        queries = listed("queries", queries)
         # The first search for readers builds their index.
         timeout = self._read if name == "SearchArticles" and len(queries) == 1 else self._write
         return [result["hits"] for result in self._call(name, timeout, queries=queries, **fields)["results"]]

@@ -1,0 +1,59 @@
+"""Sending events so that none is lost or counted twice, however often the connection breaks."""
+
+import time
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import grpc
+
+from broadsheet.client.connection import PAUSES, Endpoint, encoded
+from broadsheet.model import Event
+from broadsheet.model.records import new_event_id
+from broadsheet.wire import METHODS, Backlog, listed
+
+#: A stream has no caller waiting on it, so it holds on through a server's restart.
+STREAM_PAUSES = (*PAUSES, *[1.0] * 30)
+#: A stream is opened afresh this often, so that each can have a deadline.
+STREAM_SECONDS = 60
+_UNACKNOWLEDGED = 4 << 20  # bytes
+_METHOD = METHODS["StreamEvents"]
+
+
+def with_ids(events: Iterable[Event]) -> list[Event]:
+    """The server would give an event with no id a new one at each try, and count it twice."""
+    return [
+        replace(event, id=new_event_id()) if isinstance(event, Event) and not event.id else event
+        for event in listed("events", events)
+    ]
+
+
+def record(
+    endpoint: Endpoint,
+    channel: Any,
+    timeout: float,
+    batches: Iterable[Iterable[Event]],
+    stored: Callable[[int], object] | None,
+) -> int:
+    """`Client.record_stream`, over a blocking channel."""
+    stub = channel.stream_stream(_METHOD.path, None, _METHOD.response.FromString)
+    requests = (encoded(_METHOD.name, {"events": with_ids(events)}) for events in batches)
+    count, pauses = 0, iter(STREAM_PAUSES)
+    with closing(Backlog(requests, _UNACKNOWLEDGED)) as backlog:
+        while backlog.held():
+            sending = backlog.following(backlog.released, time.monotonic() + STREAM_SECONDS)
+            replies = stub(sending, STREAM_SECONDS + timeout, endpoint.headers)
+            try:
+                for reply in replies:
+                    backlog.release(reply.batches)
+                    count, pauses = count + reply.count, iter(STREAM_PAUSES)
+                    if stored:
+                        stored(backlog.released)
+            except grpc.RpcError as error:
+                if error is not replies:  # it is `stored`'s own, from some other service
+                    raise
+                time.sleep(endpoint.pause_or_raise(error, pauses, timeout))
+            finally:
+                replies.cancel()
+    return count
