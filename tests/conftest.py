@@ -11,6 +11,7 @@ import pytest  # noqa: E402
 
 from broadsheet.storage import Database  # noqa: E402
 from tests.postgres import Postgres, binaries  # noqa: E402
+from tests.running import Clock, served  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -46,9 +47,26 @@ def database(db):
 
 
 @pytest.fixture
+def sqlite(tmp_path):
+    """For behaviour that does not depend on the database."""
+    with Database(tmp_path / "site.db") as database:
+        yield database
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
 def news(database):
     """A client of a real server with no worker."""
-    from tests.running import served
-
     with served(database) as client:
+        yield client
+
+
+@pytest.fixture
+def site(sqlite, clock):
+    """The same on SQLite alone, with a clock that stands still."""
+    with served(sqlite, clock) as client:
         yield client

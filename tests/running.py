@@ -9,7 +9,6 @@ from datetime import UTC, datetime, timedelta
 
 from broadsheet.client import Client
 from broadsheet.model.records import now
-from broadsheet.server.service import serving
 
 COMMAND = [sys.executable, "-m", "broadsheet.server"]
 PATIENCE = 120  # seconds; only a failing test waits this long
@@ -31,6 +30,8 @@ class Clock:
 @contextmanager
 def served(database, clock=now):
     """A client of a server in this process, with no worker."""
+    from broadsheet.server.service import serving  # slow to load, and many tests need none
+
     with serving(database, worker=False, clock=clock) as address, Client(address, timeout=PATIENCE) as client:
         client.address = address
         yield client

@@ -11,14 +11,9 @@ from broadsheet.server.worker import housekeeping
 from broadsheet.server.worker.housekeeping import Tidied
 from broadsheet.storage import readers, site
 from tests.custody.sites import command, rows, stock, tables_naming, tidied
-from tests.running import Clock, eventually, ids, served
+from tests.running import eventually, ids, served
 
 DAY = timedelta(days=1)
-
-
-@pytest.fixture
-def clock():
-    return Clock()
 
 
 @pytest.fixture

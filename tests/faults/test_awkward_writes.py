@@ -10,12 +10,7 @@ from sqlalchemy import Engine, event
 from broadsheet.client import Article, Event, InvalidArgument, Query, Reader
 from broadsheet.storage import Database
 from tests.custody.sites import tidied
-from tests.running import Clock, ids, served
-
-
-@pytest.fixture
-def clock():
-    return Clock()
+from tests.running import ids, served
 
 
 @pytest.fixture

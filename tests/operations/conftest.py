@@ -1,7 +1,5 @@
 import pytest
 
-from tests.service.conftest import clock, site, sqlite  # noqa: F401
-
 
 @pytest.fixture
 def empty(tmp_path):
