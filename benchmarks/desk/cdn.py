@@ -4,13 +4,15 @@ Everything runs on loopback and shares the machine's cores. Requests go to all e
 """
 
 import re
+import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter
 
 from benchmarks.desk.nginx import cache_before
-from benchmarks.desk.sites import clock, site
+from benchmarks.load.sites import generated
 from broadsheet.client import Client, Rule
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.service import serving
@@ -34,39 +36,41 @@ def load(address, names, seconds):
     return float(re.search(r"Requests/sec:\s+(\S+)", report)[1])
 
 
-def retraction_seconds(database, news):
-    """From another newsroom's commit until the server stops giving the article."""
-    with Newsroom(database, clock) as other:
-        article = news.edition(limit=1).items[0].article.id
-        started = time.perf_counter()
-        rule = other.rules.put(Rule("block", article=article))
-        try:
-            while news.edition(limit=1).items[0].article.id == article:
-                time.sleep(0.005)
-            return time.perf_counter() - started
-        finally:
-            news.delete_rule(rule.id)
+def retraction_seconds(elsewhere, news):
+    """From another newsroom's write until the server stops giving the article."""
+    article = news.edition(limit=1).items[0].article.id
+    started = time.perf_counter()
+    elsewhere.rules.put(Rule("block", article=article))
+    while news.edition(limit=1).items[0].article.id == article:
+        time.sleep(0.005)
+    return time.perf_counter() - started
 
 
 def main():
+    sys.stdout.reconfigure(line_buffering=True)
     options = WebOptions(public=True)
     with (
-        Database(site(10_000, clicks=10, dimension=320)) as database,
-        serving(database, worker=False, clock=clock, dedicated=True, web_port=0, web=options) as address,
+        tempfile.TemporaryDirectory() as folder,
+        Database(shutil.copy(generated(100_000), folder)) as database,
+        serving(database, worker=False, dedicated=True, web_port=0, web=options) as address,
         Client(address) as news,
     ):
-        slowest = max(retraction_seconds(database, news) for _ in range(10))
+        with Newsroom(database) as elsewhere:
+            slowest = max(retraction_seconds(elsewhere, news) for _ in range(10))
         print(f"the slowest of 10 retractions reached the server in {slowest:.2f} s")
         names = ["front", *(cluster.id for cluster in news.clusters())]
         print(f"{len(names)} editions of 30 articles; straight: {load(address.web, names, 5):,.0f} a second")
         with cache_before(address.web) as (cache, log):
-            seconds = 2 * options.max_age + 5
+            seconds = 2 * options.max_age  # whole lifetimes, so that the share is that of a long run
+            print(f"through nginx, for {seconds} s:")
             rate = load(cache, names, seconds)
             time.sleep(0.3)  # for nginx to flush its log
             outcomes = Counter(log.read_text().split())
     passed = outcomes.total() - outcomes["HIT"] - outcomes["-"]
-    print(f"through nginx for {seconds} s: {rate:,.0f} a second; {dict(outcomes)}")
-    print(f"{passed:,} of {outcomes.total():,} requests reached broadsheet: {passed / outcomes.total():.4%}")
+    print(f"  {rate:,.0f} a second; {dict(outcomes)}")
+    print(
+        f"  {passed:,} of {outcomes.total():,} requests reached broadsheet: {passed / outcomes.total():.4%}"
+    )
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import time
 from contextlib import ExitStack
 from statistics import median
 
-from benchmarks.desk.sites import clock, site
+from benchmarks.load.sites import generated
 from broadsheet.server.newsroom.keys import Keyring
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.web import WebOptions
@@ -18,15 +18,14 @@ from broadsheet.storage import Database
 SIZES, ROUNDS, TARGET = (100_000, 1_000_000), 9, 2
 PAGES = (
     *("/", "/clusters/{cluster}", "/readers", "/reader?id=r{round}", "/articles", "/article?id=a{round}"),
-    *("/rules", "/rule?action=cap&kind=section&name=s1&share=10", "/health"),
+    *("/rules", "/rule?action=cap&kind=section&name=section+1&share=10", "/health"),
 )
 
 
 def main():
     with ExitStack() as stack:
         rooms = [
-            stack.enter_context(Newsroom(stack.enter_context(Database(site(size, clicks=2))), clock))
-            for size in SIZES
+            stack.enter_context(Newsroom(stack.enter_context(Database(generated(size))))) for size in SIZES
         ]
         ratios = []
         for path in PAGES:

@@ -5,8 +5,9 @@ import sys
 import time
 from dataclasses import replace
 
-from benchmarks.desk.sites import SECTIONS, TAGS, clock, site
+from benchmarks.load.sites import TOPICS, generated
 from broadsheet.model import Rule
+from broadsheet.model.records import now
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.newsroom.rules import completed
 from broadsheet.server.newsroom.steering import Steering
@@ -18,13 +19,14 @@ READERS, TARGET = 1000, 1.2
 def hundred_rules(clusters):
     """Every kind, on popular articles; a third of them are for chosen clusters."""
     chance = random.Random(0)
-    rules = [Rule("pin", article=f"a{chance.randrange(400)}", slot=2 + 4 * n) for n in range(10)]
-    rules += [Rule("cap", section=f"s{n}", share=0.3) for n in range(10)]
-    rules += [Rule("block", article=f"a{chance.randrange(400)}") for _ in range(15)]
-    rules += [Rule("block", tag=f"t{chance.randrange(TAGS)}") for _ in range(5)]
+    articles, sections = [f"a{n}" for n in range(400)], [f"section {n}" for n in range(TOPICS)]
+    rules = [Rule("pin", article=chance.choice(articles), slot=2 + 4 * n) for n in range(10)]
+    rules += [Rule("cap", section=section, share=0.3) for section in sections[:10]]
+    rules += [Rule("block", article=chance.choice(articles)) for _ in range(18)]
+    rules += [Rule("block", section=section) for section in sections[-2:]]
     for action in ("boost", "bury"):
-        rules += [Rule(action, section=f"s{chance.randrange(SECTIONS)}", strength=2) for _ in range(5)]
-        rules += [Rule(action, tag=f"t{chance.randrange(TAGS)}") for _ in range(25)]
+        rules += [Rule(action, section=chance.choice(sections), strength=2) for _ in range(10)]
+        rules += [Rule(action, article=chance.choice(articles)) for _ in range(20)]
     rules = [replace(rule, id=str(n)) for n, rule in enumerate(rules)]
     return [
         replace(rule, clusters=chance.sample(clusters, 4)) if n % 3 == 0 else rule
@@ -33,11 +35,11 @@ def hundred_rules(clusters):
 
 
 def main():
-    with Database(site(10_000, clicks=10, dimension=320)) as database, Newsroom(database, clock) as room:
+    with Database(generated(100_000)) as database, Newsroom(database) as room:
         plain = room.mirror.view
         steering = plain.steering
         for rule in hundred_rules(plain.clusters.ids.tolist()):
-            steering = steering.trying(completed(rule, plain, clock()))
+            steering = steering.trying(completed(rule, plain, now()))
         views = {"none": plain, "100": replace(plain, steering=steering, eligibility=steering.eligibility)}
         ratios = []
         for label, prefix in (("known readers", "r"), ("new readers", "new")):
@@ -56,7 +58,7 @@ def main():
             print(f"  the rules changed {changed:.0%} of the feeds")
         fresh, started = Steering(*steering.made_from), time.process_time()
         for cluster in plain.clusters.ids.tolist():
-            fresh.plan(cluster, clock().timestamp())
+            fresh.plan(cluster, now().timestamp())
         spent = 1000 * (time.process_time() - started) / len(plain.clusters)
         print(
             f"after a change of rules, articles or editions, a cluster's first feed takes {spent:.1f} ms more"

@@ -8,7 +8,7 @@ import pytest
 from broadsheet.client import Article, Event, Rule, Variant
 from broadsheet.server.clustering import Clusters
 from broadsheet.server.newsroom import keys
-from broadsheet.server.web import charts
+from broadsheet.server.web.atlas import HEIGHT, WIDTH, Atlas
 from tests.desk import paper
 from tests.running import eventually
 from tests.web.visiting import opened
@@ -130,7 +130,7 @@ def test_the_map_keeps_clusters_apart_and_on_the_page(count, dimension):
         np.float32
     )
     for sample in (readers, readers[:0]):
-        atlas = charts.Atlas(Clusters(np.arange(count) + 1, centroids, chance.integers(1, 99, count)), sample)
+        atlas = Atlas(Clusters(np.arange(count) + 1, centroids, chance.integers(1, 99, count)), sample)
         gaps = (
             np.linalg.norm(atlas.centres[:, None] - atlas.centres, axis=2)
             - atlas.radii
@@ -138,6 +138,6 @@ def test_the_map_keeps_clusters_apart_and_on_the_page(count, dimension):
         )
         assert (gaps[~np.eye(count, dtype=bool)] > 0).all()
         points = atlas.place(readers)
-        assert ((points > 0) & (points < (charts.WIDTH, charts.HEIGHT))).all()
+        assert ((points > 0) & (points < (WIDTH, HEIGHT))).all()
         from_home = np.linalg.norm(points - np.repeat(atlas.centres, 5, axis=0), axis=1)
         assert (from_home <= np.repeat(atlas.radii, 5)).all()

@@ -1,6 +1,8 @@
 """A retired cluster's URL and rules pass to the cluster that stands nearest to where it stood."""
 
+from broadsheet.model.errors import NotFound
 from broadsheet.server.clustering import Clusters
+from broadsheet.server.newsroom.mirror import View
 from broadsheet.storage import Write, successors
 
 
@@ -12,3 +14,11 @@ def record(write: Write, old: Clusters | None, new: Clusters) -> None:
         heirs |= {id: id for id in serving}
         found = {id: heirs.get(heir, heir) for id, heir in found.items()} | heirs
     successors.replace(write, {id: heir for id, heir in found.items() if id not in serving})
+
+
+def successor(view: View, cluster: int) -> int | None:
+    """Who took over from a retired cluster; None for the front page. Raises NotFound if it never was."""
+    if not 0 < cluster < view.site.next_cluster:
+        raise NotFound(f"cluster: there is no cluster {cluster}")
+    heir = view.steering.successors.get(cluster)
+    return heir if view.clusters and heir in view.clusters.ids.tolist() else None

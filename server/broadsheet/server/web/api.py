@@ -10,6 +10,7 @@ from google.protobuf import json_format
 from broadsheet.model.errors import InvalidArgument, NotFound, Unavailable
 from broadsheet.server.newsroom import checks, limits
 from broadsheet.server.newsroom.editions import FRONT_PAGE
+from broadsheet.server.newsroom.succession import successor
 from broadsheet.server.web import forms, guards
 from broadsheet.server.web.context import site
 from broadsheet.server.web.printing import TYPES
@@ -64,7 +65,7 @@ def edition(name: str, format: str) -> ResponseReturnValue:
         printed = site().printer.get(cluster, format, limit)
     except NotFound:
         # Not a permanent redirect, because restoring a run brings its clusters back.
-        return redirect(edition_url(site().overview.successor(cluster or 0), format, limit))
+        return redirect(edition_url(successor(site().room.mirror.view, cluster or 0), format, limit))
     except Unavailable:  # the database, which holds the metadata
         bare = site().printer.bare(cluster, limit)
         return Response(bare, content_type=TYPES[format], headers={"Cache-Control": "no-store"})

@@ -9,6 +9,7 @@ from flask import current_app
 from broadsheet.server.newsroom.keys import Keyring
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.newsroom.overview import Overview
+from broadsheet.server.newsroom.survey import Surveyor
 from broadsheet.server.web.options import WebOptions
 from broadsheet.server.web.printing import Printer
 from broadsheet.server.web.sessions import Sessions
@@ -21,6 +22,7 @@ class Site:
     options: WebOptions
     metrics: Callable[[], bytes]
     overview: Overview
+    surveyor: Surveyor
     printer: Printer
     sessions: Sessions
 

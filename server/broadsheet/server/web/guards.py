@@ -50,12 +50,6 @@ def is_admin() -> bool:
     return "key" in g and (g.key is None or g.key.role == "admin")
 
 
-def local_path(target: str | None) -> str:
-    """Where to send a browser next: `target` if that is on this site."""
-    safe = target and target[0] == "/" and target[1:2] != "/" and "\\" not in target and target.isprintable()
-    return target if safe and target else f"{request.script_root}/"
-
-
 def _hostname(url: str) -> str:
     try:
         return urlsplit(url).hostname or ""

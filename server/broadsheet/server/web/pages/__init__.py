@@ -3,7 +3,7 @@
 from flask import Blueprint
 
 from broadsheet.server.web import guards
-from broadsheet.server.web.pages import articles, editions, health, readers, rules, signing
+from broadsheet.server.web.pages import articles, audiences, editions, health, reader, rules, signing
 
 door = Blueprint("door", __name__)
 door.before_request(guards.check_host)
@@ -16,8 +16,8 @@ desk.before_request(lambda: guards.admit("read"))
 for path, view in {
     "/": editions.front,
     "/clusters/<name>": editions.edition,
-    "/readers": readers.audiences,
-    "/reader": readers.reader,
+    "/readers": audiences.audiences,
+    "/reader": reader.reader,
     "/articles": articles.search,
     "/article": articles.article,
     "/rules": rules.listing,

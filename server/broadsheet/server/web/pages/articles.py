@@ -7,7 +7,7 @@ from broadsheet.model import Filter, Query, Summary
 from broadsheet.model.errors import FailedPrecondition, InvalidArgument, NotFound
 from broadsheet.server.newsroom.editions import edition
 from broadsheet.server.web.context import site
-from broadsheet.server.web.wording import copies_of, summary
+from broadsheet.server.web.lookups import summary
 
 _FOUND, _SIMILAR, _COPIES, _DEPTH, _EDITIONS = 30, 8, 10, 30, 64
 
@@ -41,7 +41,7 @@ def article() -> ResponseReturnValue:
         similar = [hit.article for hit in room.search.articles([Query(article=id)], _SIMILAR + _COPIES)[0]]
     except (FailedPrecondition, InvalidArgument):  # it has nothing to compare by
         similar = []
-    copies = copies_of(id)
+    copies = room.rules.copies(id)
     editions = [
         edition(view, at, _DEPTH, now.timestamp()) for at in (None, *range(len(view.labels))[:_EDITIONS])
     ]

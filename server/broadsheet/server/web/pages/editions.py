@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 from broadsheet.model.errors import NotFound
 from broadsheet.server.newsroom.editions import edition as edition_of
 from broadsheet.server.newsroom.editions import position_of
+from broadsheet.server.newsroom.succession import successor
 from broadsheet.server.web import forms
 from broadsheet.server.web.context import site
 
@@ -16,7 +17,7 @@ _COMMON = 20
 
 def front() -> ResponseReturnValue:
     """The largest clusters come first."""
-    survey, mirror = site().overview.survey(), site().room.mirror
+    survey, mirror = site().surveyor.latest(), site().room.mirror
     view, now = mirror.view, mirror.clock().timestamp()
     page = edition_of(view, None, _COMMON, now)
     by_size = sorted(range(len(view.labels)), key=lambda at: -view.clusters.sizes[at] if view.clusters else 0)
@@ -38,11 +39,11 @@ def front() -> ResponseReturnValue:
 
 def edition(name: str) -> ResponseReturnValue:
     cluster, mirror = forms.cluster(name), site().room.mirror
-    survey, view, now = site().overview.survey(), mirror.view, mirror.clock().timestamp()
+    survey, view, now = site().surveyor.latest(), mirror.view, mirror.clock().timestamp()
     try:
         position = None if cluster is None else position_of(view, cluster)
     except NotFound:
-        return redirect(url_for(".edition", name=site().overview.successor(cluster or 0) or "front"))
+        return redirect(url_for(".edition", name=successor(view, cluster or 0) or "front"))
     members = [id for id, at in zip(survey.ids, survey.positions.tolist(), strict=True) if at == position]
     return render_template(
         "edition.html",

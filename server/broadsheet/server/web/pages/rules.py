@@ -11,6 +11,7 @@ from broadsheet.model.errors import InvalidArgument, NotFound
 from broadsheet.server.newsroom.rules import state_of
 from broadsheet.server.web import forms, guards
 from broadsheet.server.web.context import site
+from broadsheet.server.web.navigation import local_path
 
 
 def listing() -> ResponseReturnValue:
@@ -69,5 +70,5 @@ def remove() -> ResponseReturnValue:
 
 
 def _back(**notice: str) -> ResponseReturnValue:
-    path = guards.local_path(request.form.get("back") or url_for(".listing"))
+    path = local_path(request.form.get("back") or url_for(".listing"))
     return redirect(f"{path}{'&' if '?' in path else '?'}{urlencode(notice)}" if notice else path, 303)

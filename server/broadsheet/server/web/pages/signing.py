@@ -4,13 +4,13 @@ from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from broadsheet.model.errors import Unauthenticated
-from broadsheet.server.web import guards
 from broadsheet.server.web.context import site
+from broadsheet.server.web.navigation import local_path
 from broadsheet.server.web.sessions import COOKIE, SHIFT
 
 
 def sign_in() -> ResponseReturnValue:
-    back = guards.local_path(request.values.get("back"))
+    back = local_path(request.values.get("back"))
     if site().keys.open:
         return redirect(back, 303)
     if request.method != "POST":

@@ -1,26 +1,24 @@
-"""The map of the readers, and one reader's page."""
+"""The map of the readers, and how clusters moved between runs."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from flask import render_template, request
+from flask import render_template
 from flask.typing import ResponseReturnValue
 
 from broadsheet.model import Run
-from broadsheet.model.desk import Explanation
-from broadsheet.model.errors import NotFound
 from broadsheet.server.clustering import Clusters
-from broadsheet.server.newsroom.feeds import variant_for
-from broadsheet.server.newsroom.overview import Survey
-from broadsheet.server.web import charts, guards
+from broadsheet.server.newsroom.survey import Survey
+from broadsheet.server.web import charts
+from broadsheet.server.web.atlas import Atlas
 from broadsheet.server.web.context import site
 
-_RUNS, _FEED, _HISTORY, _BANDS_HEIGHT = 8, 15, 30, 220
+_RUNS, _BANDS_HEIGHT = 8, 220
 
 
 def audiences() -> ResponseReturnValue:
-    survey, lineage = site().overview.survey(), site().overview.lineage(_RUNS)
+    survey, lineage = site().surveyor.latest(), site().overview.lineage(_RUNS)
     clusters = survey.view.clusters
     labels = {int(id): label for run, _ in lineage for id, label in run.report.get("labels", {}).items()}
     return render_template(
@@ -34,7 +32,7 @@ def audiences() -> ResponseReturnValue:
 
 
 def _map(survey: Survey, clusters: Clusters, lineage: Sequence[tuple[Run, Clusters]]) -> dict[str, Any]:
-    atlas, ids = charts.Atlas(clusters, survey.vectors), clusters.ids.tolist()
+    atlas, ids = Atlas(clusters, survey.vectors), clusters.ids.tolist()
     trails: dict[int, list[Any]] = {id: [] for id in ids}
     sizes: dict[int, int] = {}
     for run, found in lineage:
@@ -68,43 +66,3 @@ def _short_names(labels: Sequence[dict[str, Any]]) -> list[str]:
     for at in [at for at, name in enumerate(names) if names.count(name) > 1]:
         names[at] = next((term for term in labels[at]["terms"] if term not in names), names[at])
     return names
-
-
-def _compared(found: Explanation, feed: Sequence[Explanation]) -> list[tuple[str, float, float]]:
-    """Each part of a score and then the whole, with its lead on the feed's average.
-
-    Only differences between scores mean anything: the most read article's popularity may be below zero.
-    """
-    own, *others = (
-        {part.name: part.value for part in each.parts} | {"in all": each.score} for each in (found, *feed)
-    )
-    names = sorted(
-        {name for parts in (own, *others) for name in parts}, key=lambda name: (name == "in all", name)
-    )
-    usual = {name: sum(parts.get(name, 0) for parts in others) / max(len(others), 1) for name in names}
-    return [(name, own.get(name, 0), own.get(name, 0) - usual[name]) for name in names]
-
-
-def reader() -> ResponseReturnValue:
-    room, id, asked = site().room, request.args.get("id", ""), request.args.get("article")
-    try:
-        stored = room.archive.reader(id)
-    except NotFound:
-        stored = None
-    feed, answer, problem = room.explaining.feed(id, _FEED), None, None
-    try:
-        answer = room.explaining.article(id, asked) if asked else None
-    except NotFound as error:
-        problem = str(error)
-    return render_template(
-        "reader.html",
-        id=id,
-        stored=stored,
-        placement=room.feeds.placement(id),
-        feed=feed,
-        compared=lambda found: _compared(found, feed),
-        variant=variant_for(room.mirror.view, id),
-        history=site().overview.history(id, _HISTORY) if guards.is_admin() else None,
-        answer=answer,
-        problem=problem,
-    )

@@ -1,0 +1,85 @@
+"""A sample of the readers and their latest events, which costs the same however many there are."""
+
+import threading
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from broadsheet.server.newsroom.mirror import Mirror, View
+from broadsheet.server.ranking.arrays import Floats, Ints
+from broadsheet.storage import glimpses, readers
+from broadsheet.storage.glimpses import Tally
+
+_EVENTS, _READERS = 50_000, 2000
+_FEWEST_SHOWN = 50
+_FRESH_SECONDS = 2.0
+_NOTHING = Tally(0, 0, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """A sample of the readers, by id; those who were lately active, if there are enough."""
+
+    view: View
+    ids: list[str]
+    vectors: Floats
+    #: Each one's cluster, by position; -1 for an outlier, or with no clusters.
+    positions: Ints
+    #: (readers, 3): the fields of `Tally`.
+    tallies: Ints
+    #: The same for everybody in the latest events.
+    total: Tally
+
+    def tally(self, cluster: int | None) -> Tally:
+        if cluster is None or not self.view.clusters:
+            return self.total
+        inside = (self.positions >= 0) & (self.view.clusters.ids[self.positions] == cluster)
+        return Tally(*self.tallies[inside].sum(axis=0).tolist())
+
+    def click_rate(self, cluster: int | None) -> float | None:
+        """None with too few impressions to tell."""
+        shown, taken, _ = self.tally(cluster)
+        return taken / shown if shown >= _FEWEST_SHOWN else None
+
+    def click_share(self, cluster: int) -> float | None:
+        """None with no timed clicks."""
+        every = int(self.tallies[:, 2].sum())
+        return self.tally(cluster).clicks / every if every else None
+
+
+class Surveyor:
+    def __init__(self, mirror: Mirror) -> None:
+        self._mirror, self._lock = mirror, threading.Lock()
+        self._survey: tuple[Survey, float] | None = None
+
+    def latest(self) -> Survey:
+        """Of the serving run, and at most two seconds behind the events."""
+        with self._lock:
+            view = self._mirror.view
+            if self._survey:
+                old, made = self._survey[0].view, self._survey[1]
+                current = old.site.version == view.site.version or time.monotonic() - made < _FRESH_SECONDS
+                if current and old.clusters is view.clusters and old.space is view.space:
+                    return self._survey[0]
+            self._survey = self._surveyed(view), time.monotonic()
+            return self._survey[0]
+
+    def _surveyed(self, view: View) -> Survey:
+        space = view.space
+        with self._mirror.database.read() as transaction:
+            tallies = glimpses.tallies(transaction, _EVENTS)
+            active = sorted(tallies)
+            ids = [active[at] for at in np.random.default_rng(0).permutation(len(active))[:_READERS]]
+            if len(ids) < _READERS:
+                ids += readers.vectors_after(
+                    transaction, space.id, space.dimension, "", _READERS - len(ids)
+                ).ids
+            found = readers.vectors_of(transaction, space.id, space.dimension, list(set(ids)))
+        positions = np.full(len(found.ids), -1)
+        if view.clusters and found.ids:
+            outliers = view.clusters.outliers(found.vectors, found.clicks, found.focus)
+            positions = np.where(outliers, -1, view.clusters.nearest(found.vectors))
+        counts = np.array([tallies.get(id, _NOTHING) for id in found.ids], np.int64).reshape(-1, 3)
+        total = Tally(*map(sum, zip(_NOTHING, *tallies.values(), strict=True)))
+        return Survey(view, found.ids, found.vectors, positions, counts, total)
