@@ -14,6 +14,8 @@ from .geometry import Cells, Floats, Ints, Mask, middles, squares, unit
 from .outliers import LENIENT, Detector, fit_detector
 from .shards import Shard, lots
 
+OUTLIER = -2
+"""Stands in place of a cluster's position."""
 _FORMAT = 1
 # Another cluster's weight falls by e to this power between the border and the reader's own centroid.
 _SHARPNESS = 10.0
@@ -83,6 +85,10 @@ class Clusters:
         far = len(self) and not self.spherical
         distances = self._cells.nearest(vectors)[1] if far else np.zeros(len(vectors))
         return self.detector.flags(distances, clicks, focus)
+
+    def place(self, vectors: Floats, clicks: Floats, focus: Floats) -> Ints:
+        """As `nearest`, but `OUTLIER` for a reader who fits no cluster."""
+        return np.where(self.outliers(vectors, clicks, focus), OUTLIER, self.nearest(vectors))
 
     def moved(self, old: Shard, new: Shard, *, spherical: bool | None = None) -> "Clusters":
         """The same clusters and ids in a new space, given the same readers, row for row, in both.

@@ -92,8 +92,7 @@ class Editions:
                 )
             if not found.ids:
                 return
-            inside = view.clusters.nearest(found.vectors) == position
-            inside &= ~view.clusters.outliers(found.vectors, found.clicks, found.focus)
+            inside = view.clusters.place(found.vectors, found.clicks, found.focus) == position
             yield from (found.ids[row] for row in np.flatnonzero(inside))
             after = found.ids[-1]
 

@@ -1,6 +1,7 @@
 """Reader vectors, editions and feeds. Arrays in, arrays out, with the clock passed in."""
 
-from broadsheet.server.ranking.activity import NO_CLUSTER, OUTLIER, RECENT_EVENTS
+from broadsheet.server.clustering.clusters import OUTLIER
+from broadsheet.server.ranking.activity import NO_CLUSTER, RECENT_EVENTS
 from broadsheet.server.ranking.editions import print_editions
 from broadsheet.server.ranking.experiments import assign_variant, compare_variants
 from broadsheet.server.ranking.explaining import score_parts

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from broadsheet.server.clustering.clusters import OUTLIER
 from broadsheet.server.ranking.arrays import Floats, Ints, Mask, run_starts, stable_order
 from broadsheet.server.ranking.inputs import IMPRESSION, VISIT_GAP, Log
 from broadsheet.server.ranking.model import HalfLife
@@ -15,7 +16,7 @@ from broadsheet.server.ranking.model import HalfLife
 RECENT_EVENTS = 200_000
 """How many of the latest timed events `print_editions` wants."""
 RECENT_CLICKS = 100_000
-NO_CLUSTER, OUTLIER = -1, -2
+NO_CLUSTER = -1
 LONGEST_SILENCE = 3600.0
 
 

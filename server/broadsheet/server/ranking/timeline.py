@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from broadsheet.server.ranking.activity import NO_CLUSTER, OUTLIER, RECENT_EVENTS
+from broadsheet.server.ranking.activity import NO_CLUSTER, RECENT_EVENTS
 from broadsheet.server.ranking.arrays import Floats, Ints, Mask, run_starts, stable_order
 from broadsheet.server.ranking.editions import print_editions
 from broadsheet.server.ranking.inputs import IMPRESSION, VISIT_GAP, Log, Shelf
@@ -165,7 +165,6 @@ class Rehearsal:
         for start in range(0, len(readers), READERS_AT_ONCE):
             some = readers[start : start + READERS_AT_ONCE]
             taste = tastes(self.timeline.histories(some, now), self.shelf, len(some))
-            odd = clusters.outliers(taste.vectors, taste.clicks.astype(np.float32), taste.focus)
-            placed = np.where(odd, OUTLIER, clusters.nearest(taste.vectors))
+            placed = clusters.place(taste.vectors, taste.clicks.astype(np.float32), taste.focus)
             self._placed[some] = np.where(taste.vectors.any(axis=1), placed, NO_CLUSTER)
             self._clicks[some], self._fresh[some] = taste.clicks, True
