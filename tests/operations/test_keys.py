@@ -147,15 +147,15 @@ def test_the_client_is_told_of_its_rate(sqlite):
 def test_the_commands_show_a_secret_once_and_store_none(empty):
     with pytest.raises(NotFound, match="no database at"):
         Database(empty, existing=True)
-    secret = run("keys", "create", "site", "--role", "write", "--rate", "50", "--db", empty).stdout.strip()
+    secret = run("key", "create", "site", "--role", "write", "--rate", "50", "--db", empty).stdout.strip()
     with Database(empty) as database:
         assert Keyring(database).admit(secret, "write")[:3] == ("site", "write", 50)
         with pytest.raises(FailedPrecondition, match="in use"):
             keys.create(database, "site", "read", now())
         with pytest.raises(NotFound) as mistake:
             keys.revoke(database, secret, now())
-    run("keys", "revoke", "site", "--db", empty)
-    (listed,) = run_json("keys", "list", "--db", empty)
+    run("key", "revoke", "site", "--db", empty)
+    (listed,) = run_json("key", "list", "--db", empty)
     assert listed["revoked"] and secret not in f"{listed} {mistake.value}"
     assert not any(secret[3:].encode() in file.read_bytes() for file in Path(empty).parent.iterdir())
 
@@ -163,7 +163,7 @@ def test_the_commands_show_a_secret_once_and_store_none(empty):
 def test_listening_beyond_loopback_needs_a_key(sqlite, monkeypatch):
     assert is_loopback("localhost") and is_loopback("::1") and not is_loopback("0.0.0.0")
     monkeypatch.setattr("broadsheet.server.service.is_loopback", lambda host: False)
-    with pytest.raises(FailedPrecondition, match="keys create.*--allow-anonymous"), serving(sqlite):
+    with pytest.raises(FailedPrecondition, match="key create.*--allow-anonymous"), serving(sqlite):
         pass
     with serving(sqlite, worker=False, allow_anonymous=True) as address, Client(address) as news:
         assert not refused(news)

@@ -62,8 +62,8 @@ def test_a_mistake_in_the_file_is_named(serve, text, complaint):
 
 def test_every_command_finds_its_database_in_the_file(tmp_path):
     (file := tmp_path / "site.toml").write_text(f"db = '{tmp_path / 'mine.db'}'\nport = 1")
-    CliRunner().invoke(app, ["--config", str(file), "keys", "create", "site"])
-    listed = CliRunner().invoke(app, ["keys", "list", "--json", "--db", str(tmp_path / "mine.db")])
+    CliRunner().invoke(app, ["--config", str(file), "key", "create", "site"])
+    listed = CliRunner().invoke(app, ["key", "list", "--json", "--db", str(tmp_path / "mine.db")])
     assert [key["name"] for key in json.loads(listed.stdout)] == ["site"]
 
 

@@ -66,7 +66,7 @@ def serving(
     if exposed and not allow_anonymous and Keyring(database).open:
         raise FailedPrecondition(
             "host: other machines could reach this server, and the site has no API key; "
-            "make one with `broadsheet keys create`, or say --allow-anonymous"
+            "make one with `broadsheet key create`, or say --allow-anonymous"
         )
     listening = Listening(host, vacant(host, port), tls, processes > 1, exposed and not allow_anonymous)
     keyring = Keyring(database, required=listening.needs_key)
