@@ -9,10 +9,7 @@ size. It checks nothing, derives no ids and keeps no readers. Exits 1 if memory 
 import argparse
 import csv
 import gzip
-import json
-import os
 import sqlite3
-import subprocess
 import sys
 import time
 from itertools import islice
@@ -20,6 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import DATA
+from benchmarks.commands import measure
 from broadsheet.server.importing.spool import CHUNK
 from broadsheet.storage import Database
 
@@ -35,18 +33,12 @@ def first_clicks(count, folder):
 
 def imported(path):
     """The real command, into a new SQLite file."""
-    command = ["import", "events", path, "--db", path.with_suffix(".db"), "--json"]
-    started = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, "-m", "broadsheet.server", *command], stdout=subprocess.PIPE
-    ) as child:
-        report = json.load(child.stdout)
-        _, _, usage = os.wait4(child.pid, 0)
+    done = measure("import", "events", path, "--db", path.with_suffix(".db"))
     return {
-        "added": report["added"],
-        "seconds": round(time.perf_counter() - started, 1),
-        "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1),
-        "peak_mb": usage.ru_maxrss // 1024,
+        "added": done.output["added"],
+        "seconds": round(done.seconds, 1),
+        "cpu_seconds": round(done.cpu_seconds, 1),
+        "peak_mb": round(done.peak_megabytes),
     }
 
 

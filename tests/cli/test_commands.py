@@ -2,16 +2,18 @@
 
 import csv
 import json
+import os
 import socket
 import subprocess
 import sys
 from collections import Counter
+from datetime import datetime, timedelta
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
-from broadsheet.client import Article, Event, InvalidArgument
+from broadsheet.client import Event, InvalidArgument
 from broadsheet.model.records import now
 from broadsheet.server.cli.app import app
 from broadsheet.server.demo import Gazette
@@ -91,6 +93,14 @@ def test_evaluate_compares_with_baselines_and_changes_nothing(clustered, tmp_pat
     assert clustered.read_bytes() == before
 
 
+def test_evaluate_takes_times_and_lists_as_other_commands_do(clustered):
+    report = call(clustered, "evaluate", "--start", "-8h", "--variety", "0.1,0.3", "--cases", 20, "--json")
+    assert timedelta(hours=8) < now() - datetime.fromisoformat(report["start"]) < timedelta(hours=9)
+    assert {"variety 0.1", "variety 0.3"} < set(report["systems"])
+    for mistake in (["--start", "2030-03-01T06:00"], ["--clusters", "0"], ["--variety", "much"]):
+        call(clustered, "evaluate", *mistake, status=2)
+
+
 def test_an_experiment_runs_from_the_command_line(tmp_path):
     db = tmp_path / "site.db"
     assert "trending" in call(db, "experiment", "start", "march", "old=learned:3", "trending")
@@ -101,10 +111,33 @@ def test_an_experiment_runs_from_the_command_line(tmp_path):
     ]
 
 
-def test_a_headline_cannot_command_the_terminal(news, db):
-    news.put_articles([Article("a1", "[red]Up\x1b]0;owned\x07 :smile:")])
-    output = call(db, "feed", "r1")
-    assert "[red]Up" in output and ":smile:" in output and "\x1b" not in output
+def test_what_users_wrote_cannot_command_the_terminal(tmp_path):
+    db, text = tmp_path / "site.db", "[red]Up\x1b]0;title\x07 :smile:\u202e"
+    rows = [{"id": f"{text}{n}", "title": text, "section": text, text: text} for n in range(2)]
+    (path := tmp_path / "articles.json").write_text(json.dumps(rows))
+    for arguments in (
+        ["import", "articles", path, "--dry-run"],
+        ["import", "articles", path],
+        ["feed", text],
+        ["search", "up"],
+        ["explain", text, f"{text}0"],
+        ["rule", "add", "boost", "--section", text, "--preview"],
+        ["retract", f"{text}0", "--note", text],
+        ["rule", "list"],
+    ):
+        done = CliRunner().invoke(
+            app, [*map(str, arguments), "--db", str(db)], env={"COLUMNS": "400"}, color=True
+        )
+        assert "[red]Up" in done.output and ":smile:" in done.output, arguments
+        assert not {"\x1b", "\x07", "\u202e"} & set(done.output), arguments
+        assert ("still served" in done.stderr) == (arguments[0] == "retract")
+
+
+def test_a_headline_that_the_terminal_cannot_encode_is_still_shown(tmp_path):
+    options = {"input": '{"title": "Gi\\u00e1"}', "env": os.environ | {"PYTHONIOENCODING": "ascii"}}
+    assert (
+        "Gi\\xe1" in run("import", "articles", "-", "--dry-run", "--db", tmp_path / "no.db", **options).stdout
+    )
 
 
 def test_a_mistake_gets_one_short_line(tmp_path):

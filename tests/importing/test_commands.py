@@ -24,6 +24,22 @@ def test_flags_reach_the_import_and_the_report_is_readable(site):
     assert (report["added"], report["skipped"], report["columns"]["row"]) == (1, 1, "dropped")
 
 
+def test_a_dry_run_and_an_export_make_no_database(tmp_path):
+    (path := tmp_path / "readers.csv").write_text("id\nr1\n")
+    db = ["--db", str(tmp_path / "site.db")]
+    assert (
+        "Read 1 reader" in CliRunner().invoke(importing.app, ["readers", str(path), "--dry-run", *db]).stdout
+    )
+    assert "no database" in str(CliRunner().invoke(exporting.app, ["readers", str(path), *db]).exception)
+    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "id\nr1\n"
+
+
+def test_the_report_tells_replaced_from_repeated(site):
+    site.load("readers", "id\nr1\n")
+    report = run(importing.app, site, "readers", site.write("id\nr1\nr2\nr2\nr2\n"))
+    assert "1 new, 1 replaced, 2 repeated in the file" in report
+
+
 def test_standard_input_to_standard_output(site):
     assert "1 new" in run(importing.app, site, "readers", "-", input="user_id\n007\n")
     assert json.loads(run(exporting.app, site, "readers", "-", "--format", "jsonl"))["id"] == "007"

@@ -7,6 +7,7 @@ import pytest
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.importing import import_file, spool
+from broadsheet.server.newsroom import privacy
 
 WHEN = datetime(2024, 3, 5, 14, 30, tzinfo=UTC)
 LOG = "reader,article,time\n" + "".join(f"r{n % 3},a{n},{1709649000 + n}\n" for n in range(10))
@@ -15,7 +16,7 @@ LOG = "reader,article,time\n" + "".join(f"r{n % 3},a{n},{1709649000 + n}\n" for 
 def test_only_rows_identical_in_every_column_are_one_event(any_site):
     rows = ["1,5,1709649000000,90", "1,5,1709649000000,90", "1,5,1709649000000,91", "1,5,1709649000001,90"]
     report = any_site.load("events", "user_id,article_id,timestamp_ms,session_id\n" + "\n".join(rows))
-    assert (report.read, report.added, report.columns["session_id"]) == (4, 3, "ignored")
+    assert (report.read, report.added, report.repeated, report.columns["session_id"]) == (4, 3, 1, "ignored")
     assert any_site.events()[0][1:] == ("1", "5", "click", WHEN, "")
 
 
@@ -52,6 +53,20 @@ def test_given_ids_kinds_and_undated_history(any_site):
     assert any("no time" in note for note in report.notes)
 
 
+def test_the_report_warns_of_what_would_spoil_the_feeds(site):
+    site.load("articles", "id,title\na1,T\n")
+    notes = site.load("events", "reader,article,seen on\nNULL,a1,today\nr,/news/a1,today\n").notes
+    for words, rows in {"--map time=": 2, "'NULL' is not taken for a missing": 1, "none is yet": 1}.items():
+        assert [count for note, count in notes.items() if words in note] == [rows]
+
+
+def test_readers_who_opted_out_are_counted_apart(any_site):
+    privacy.opt_out(any_site.database, ["r0"], WHEN)
+    events, readers = any_site.load("events", LOG), any_site.load("readers", "id\nr0\nr1\nr9\n")
+    assert (events.added, events.repeated, events.opted_out) == (6, 0, 4)
+    assert (readers.added, readers.replaced, readers.repeated, readers.opted_out) == (1, 1, 0, 1)
+
+
 BAD_ROWS = {
     "r,,click,1709649000": "line 3, column 'Item': must not be empty",
     "r,a,scroll,1709649000": "line 3, column 'Type': 'scroll' is unknown",
@@ -71,7 +86,8 @@ def test_a_bad_row_is_named_and_refuses_the_file_unless_skipped(site, monkeypatc
         site.load("events", content, map={"time": "when"})
     assert site.events() == []
     report = site.load("events", content, map={"time": "when"}, skip_bad=True)
-    assert (report.added, report.skipped, report.problems) == (2, 1, [str(refusal.value)])
+    assert (report.added, report.skipped) == (2, 1)
+    assert str(refusal.value) == f"{report.problems[0]} (--skip-bad leaves such rows out)"
 
 
 def test_lines_are_counted_through_titles_and_cells_of_several_lines(site):
@@ -90,7 +106,7 @@ def test_skipping_never_hides_a_missing_flag(site):
 
 def test_a_dry_run_shows_records_and_stores_none(site):
     report = site.load("events", LOG, dry_run=True)
-    assert (report.read, report.added, site.events()) == (10, None, [])
+    assert (report.dry_run, report.read, report.added, site.events()) == (True, 10, 0, [])
     assert [record["article"] for record in report.sample] == ["a0", "a1", "a2"]
     assert report.sample[0]["time"] == WHEN.isoformat()
 

@@ -2,6 +2,7 @@ import csv
 import json
 import re
 import threading
+from base64 import b64encode
 from datetime import UTC, datetime
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -95,6 +96,26 @@ def test_a_url(site):
         finally:
             server.shutdown()
     assert (site.articles(), report.file) == (EXPECTED, f"{address}/feed.xml")
+
+
+def test_a_password_in_a_url_is_sent_and_never_shown(site):
+    class Guarded(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if self.headers["Authorization"] == "Basic " + b64encode(b"desk:s@cret").decode():
+                return super().do_GET()
+            return self.send_error(401)
+
+    site.write(RSS, "feed.xml")
+    with HTTPServer(("127.0.0.1", 0), partial(Guarded, directory=site.folder)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            place = f"127.0.0.1:{server.server_port}/feed.xml"
+            report = import_file(site.database, "articles", f"http://desk:s%40cret@{place}")
+            with pytest.raises(InvalidArgument, match=f"^http://{place}: cannot be read: HTTP Error 401"):
+                import_file(site.database, "articles", f"http://desk:wrong@{place}")
+        finally:
+            server.shutdown()
+    assert (site.articles(), report.file) == (EXPECTED, f"http://{place}")
 
 
 def test_real_feeds_give_their_entries_with_readable_titles(tmp_path):

@@ -66,11 +66,13 @@ FILES = {
     "semicolons": "sep=;\n" + delimited([HEADER, *ROWS], delimiter=";"),
     "byte-order mark": "\ufeff" + CLEAN,
     "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 with no mark": CLEAN.encode("utf-16-le"),
     "windows line ends in cells": CLEAN.replace(".\n", ".\r\n"),
     "title and empty rows": 'The "big export\nTitle,March\n,,\n'
     + delimited([HEADER, [], [""] * 6, *ROWS, []]),
     "spare columns": delimited([["", *row, "", ""] for row in [HEADER, *ROWS]]),
     "joined files": delimited([HEADER, ROWS[0], HEADER, ROWS[1]]),
+    "joined files with marks": "".join("\ufeff" + delimited([HEADER, row]) for row in ROWS),
     "other names": delimited(
         [["Article ID", " HEADLINE", "Content", "Category", "pubDate", "author"], *ROWS]
     ),
@@ -161,6 +163,12 @@ def test_another_encoding_must_be_named(site):
     assert site.articles()[0].title == "Café"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_a_named_encoding_may_still_have_a_byte_order_mark(site, encoding):
+    site.load("articles", ("\ufeff" + FILES["json"]).encode(encoding), "no-suffix", encoding=encoding)
+    assert site.articles() == EXPECTED
+
+
 def test_quotation_marks_can_be_plain_text(site):
     content = 'id\ttitle\na1\t"No" says minister\n'
     with pytest.raises(InvalidArgument, match="line 2.*--no-quotes"):
@@ -177,7 +185,7 @@ def test_quotation_marks_can_be_plain_text(site):
         ("a.csv", "id,title,title\na,b,c\n", "two columns named 'title'"),
         ("a.csv", "foo;bar\n1;2\n", "--map id=COLUMN. Its columns are 'foo', 'bar'"),
         ("a.csv", b"\xd0\xcf\x11\xe0....", "save it as xlsx"),
-        ("a.csv", "id,title\n".encode("utf-16-le"), "--encoding utf-16-le"),
+        ("a.csv", "ảnh,title\n".encode("utf-16-le"), "--encoding"),
         ("a.gz", FILES["gzip"][:-9], "cannot be read"),
         ("a.json", '[{"id": "a"},\n{"id": }]', "line 2: is not valid JSON"),
         ("a.json", '[{"id": "a"},\n', "is not valid JSON"),

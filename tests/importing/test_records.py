@@ -7,6 +7,7 @@ import pytest
 
 from broadsheet.model import Article, Reader
 from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.importing import spool
 from broadsheet.server.importing.markup import stripped
 
 
@@ -45,6 +46,20 @@ def test_without_ids_the_text_gives_them(site):
     assert (report.read, report.added) == (3, 2)
     assert any("no id column" in note for note in report.notes)
     assert site.load("articles", content, drop=["category"]).added == 0
+
+
+@pytest.mark.parametrize("chunk", [1, 2, 100])
+def test_replaced_articles_are_told_from_repeated_ones(any_site, monkeypatch, chunk):
+    monkeypatch.setitem(spool.CHUNK, "articles", chunk)
+    any_site.load("articles", "id,title\na1,Old\n")
+    report = any_site.load("articles", "id,title\na1,A\na2,B\na2,C\na1,D\na3,E\na2,F\n")
+    assert (report.read, report.added, report.replaced, report.repeated) == (6, 2, 1, 3)
+    assert [article.title for article in any_site.articles()] == ["D", "F", "E"]
+
+
+def test_a_column_of_dates_is_found_or_asked_for(site):
+    assert site.load("articles", "Tiêu đề;Ngày đăng\nT;26/12/2024\n").columns["Ngày đăng"] == "published"
+    assert "--map published=" in str(site.load("articles", "id;title;Datum\n1;T;26.12.2024\n").notes)
 
 
 def test_without_ids_a_url_serves(site):
@@ -104,8 +119,14 @@ def vectors_of(site):
 
 
 def test_vectors_from_a_column(site):
-    site.load("articles", 'id,embedding\na1,"[1, 0.5]"\na2,0 -2e0\n')
-    assert vectors_of(site) == {"a1": [1, 0.5], "a2": [0, -2]}
+    site.load("articles", 'id,embedding\na1,"[1, 0.5]"\na2,0 -2e0\na3,3; 4;\n')
+    assert vectors_of(site) == {"a1": [1, 0.5], "a2": [0, -2], "a3": [3, 4]}
+
+
+@pytest.mark.parametrize("cell", ["0,5; 1,25", "[0,5 1,25]"])
+def test_a_decimal_comma_does_not_make_two_numbers(site, cell):
+    with pytest.raises(InvalidArgument, match="not a list of numbers"):
+        site.load("articles", f'id,vector\na1,"{cell}"\n')
 
 
 @pytest.mark.parametrize(

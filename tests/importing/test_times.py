@@ -47,6 +47,9 @@ def test_forms_that_need_no_flag(value):
         ("5 Mar 2024 15:30 CET", {"timezone": "Europe/Paris"}),
         ("05/03/2024 14:30Z", {"day_first": True}),
         ("14:30 5.3.24", {"day_first": True, "timezone": "UTC"}),
+        ("05/03/2024 9:30:00 CH", {"day_first": True, "timezone": "+07:00"}),
+        ("05/03/2024 9:30 SA", {"day_first": True, "timezone": "-05:00"}),
+        ("Thứ ba, 5/3/2024, 21:30 (GMT+7)", {"day_first": True}),
         ("3/5/2024 2:30:00 PM", {"day_first": False, "timezone": "UTC"}),
         ("ngày 5 tháng 3 2024 14h30", {"time_format": "ngày %d tháng %m %Y %Hh%M", "timezone": "UTC"}),
         ("45356.604166667", {"time_format": "excel", "timezone": "UTC"}),
@@ -64,6 +67,17 @@ def test_forms_that_a_flag_settles(value, options):
 def test_nothing_ambiguous_is_guessed(value):
     with pytest.raises(Unsettled):
         read(value)
+
+
+@pytest.mark.parametrize("value", ["26/12/2024 08:00", "01/02/2024 08:00"])
+def test_one_message_names_both_flags_that_local_times_need(value):
+    with pytest.raises(Unsettled, match="--day-first or --month-first, and --timezone"):
+        read(value)
+
+
+def test_an_abbreviation_that_the_flag_overrules_is_reported():
+    Times(Options(timezone="UTC"), notes := Counter()).read("time", "5 Mar 2024 15:30 CET")
+    assert notes == {"'CET' after a time is taken to mean the zone UTC": 1}
 
 
 def test_a_day_above_twelve_settles_itself_but_may_not_defy_the_flag():

@@ -2,32 +2,44 @@
 
 import sys
 from importlib.metadata import version
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
 
 from broadsheet.server.cli import (
-    custody,
+    clustering,
     demo,
     desk,
     evaluating,
     experiments,
     exporting,
     importing,
+    indexing,
     inspecting,
     keys,
-    operating,
+    readers,
     serving,
     settings,
+    upkeep,
 )
-from broadsheet.server.cli.common import plain
+from broadsheet.server.cli.output import warn
+
+#: The headings of `--help`. A part with a name is a group of commands, and any other lends its own.
+_PANELS = {
+    "From files to feeds": (demo.app, importing.app, evaluating.app, serving.app),
+    "Looking inside": (inspecting.app, exporting.app),
+    "The desk": (desk.rule, desk.app, experiments.app),
+    "Clusters and the index": (clustering.app, indexing.app),
+    "Operating": (upkeep.app, keys.app, readers.app, settings.app),
+}
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for commands in (demo, serving, inspecting, operating, evaluating, desk, keys, custody, settings):
-    app.add_typer(commands.app)
-app.add_typer(importing.app, name="import")
-app.add_typer(exporting.app, name="export")
-app.add_typer(experiments.app, name="experiment")
+for panel, parts in _PANELS.items():
+    for part in parts:
+        app.add_typer(part, rich_help_panel=panel)
+        for command in () if part.info.name else part.registered_commands:
+            command.rich_help_panel = panel
 
 
 def _version(wanted: bool) -> None:
@@ -48,6 +60,8 @@ def broadsheet(
 
 def run() -> int:
     """Runs a command. A foreseen failure is one line on standard error, and status 1."""
+    if isinstance(sys.stdout, TextIOWrapper):  # a headline that the terminal cannot encode is no failure
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="broadsheet")
     except Exception as error:
@@ -55,6 +69,6 @@ def run() -> int:
 
         if not isinstance(error, BroadsheetError | OSError):
             raise
-        print(f"Error: {plain(error)}", file=sys.stderr)
+        warn(f"Error: {error}")
         return 1
     return 0

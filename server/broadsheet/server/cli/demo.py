@@ -11,7 +11,8 @@ import typer
 
 from broadsheet.server import logs
 from broadsheet.server.cli import reports
-from broadsheet.server.cli.common import Json, opened, progress_bars, show, table
+from broadsheet.server.cli.common import Json, opened
+from broadsheet.server.cli.output import Lines, progress_bars, show, table
 from broadsheet.server.progress import Progress
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def _tour(news: "Client", gazette: "Gazette", progress: Progress) -> dict[str, A
     }
 
 
-def _render(tour: dict[str, Any]) -> reports.Lines:
+def _render(tour: dict[str, Any]) -> Lines:
     status = tour["status"]
     yield f"Stored {status.articles:,} articles and {status.events:,} clicks by {status.readers:,} readers."
     yield ""

@@ -1,43 +1,27 @@
 """Commands for editors."""
 
 import getpass
-import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from broadsheet.server.cli import reports
-from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, facts, newsroom, show, table
+from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, newsroom, time_option
+from broadsheet.server.cli.output import Lines, facts, say, show, table, warn
 
 if TYPE_CHECKING:
     from broadsheet.model.desk import Explanation, Preview, Rule
 
 app = typer.Typer()
-rule = typer.Typer(no_args_is_help=True, help="Pin, boost, bury, block and cap articles.")
-app.add_typer(rule, name="rule")
-
-_SPANS = {"m": "minutes", "h": "hours", "d": "days"}
-
-
-def _time(text: str) -> datetime:
-    from broadsheet.model.records import now
-
-    if span := re.fullmatch(r"\+?(\d{1,5}(?:\.\d+)?)([mhd])", text):
-        return now() + timedelta(**{_SPANS[span[2]]: float(span[1])})
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        raise typer.BadParameter("give a time such as 2030-03-01T06:00+07:00, or 90m, 6h or 2d") from None
-
+rule = typer.Typer(name="rule", no_args_is_help=True, help="Pin, boost, bury, block and cap articles.")
 
 Note = Annotated[str, typer.Option(help="Why, for other editors.")]
 Author = Annotated[str, typer.Option(help="Who makes the rule; your login name if not given.")]
 
 
-def _rules(found: Sequence["Rule"]) -> reports.Lines:
+def _rules(found: Sequence["Rule"]) -> Lines:
     from broadsheet.model.records import now
     from broadsheet.server.newsroom.rules import described, state_of
 
@@ -53,7 +37,7 @@ def _rules(found: Sequence["Rule"]) -> reports.Lines:
     yield table(("Rule", "Does", "Clusters", "When", "By", "Note"), rows)
 
 
-def _preview(preview: "Preview") -> reports.Lines:
+def _preview(preview: "Preview") -> Lines:
     before, after = (
         [item.article.title or item.article.id for item in items] for items in (preview.before, preview.after)
     )
@@ -62,7 +46,7 @@ def _preview(preview: "Preview") -> reports.Lines:
     yield f"Stored articles that the rule names: {preview.matched:,}. Nothing was saved."
 
 
-def _explanation(found: "Explanation") -> reports.Lines:
+def _explanation(found: "Explanation") -> Lines:
     yield facts(
         [
             ("Article", found.article.title or found.article.id),
@@ -94,10 +78,9 @@ def add(
         list[int] | None, typer.Option(metavar="ID", help="Cover only this cluster. May be repeated.")
     ] = None,
     start: Annotated[
-        datetime | None,
-        typer.Option(parser=_time, metavar="TIME", help="A time with its zone, or a span from now: 90m, 6h."),
+        datetime | None, time_option("A time with its zone, or a span from now: 90m, 6h.")
     ] = None,
-    end: Annotated[datetime | None, typer.Option(parser=_time, metavar="TIME", help="As --start.")] = None,
+    end: Annotated[datetime | None, time_option("As --start.")] = None,
     note: Note = "",
     author: Author = "",
     id: Annotated[str, typer.Option(help="A name for the rule. It replaces any of that name.")] = "",
@@ -132,7 +115,9 @@ def add(
             return
         show(room.rules.put(made), as_json, lambda stored: _rules([stored]))
         if not len(room.mirror.view.eligibility.named(made)):
-            typer.echo("No stored article matches it yet.", err=True)
+            warn("No stored article matches it yet.")
+        for copy in room.rules.copies(article) if action == "block" and article else ():
+            warn(f"The same story is still served as {copy.id}: {copy.title}")
 
 
 @rule.command("list")
@@ -150,7 +135,7 @@ def remove(id: Annotated[str, typer.Argument(help="The rule's id.")], db: Db = D
     with newsroom(db, existing=True) as room:
         if not room.rules.delete(id):
             raise NotFound("id: there is no such rule; `broadsheet rule list` shows them")
-    typer.echo("Removed.")
+    say("Removed.")
 
 
 @app.command()

@@ -1,25 +1,27 @@
 """The command that replays a site's own log."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
-from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, opened, progress_bars, say, show, table
-from broadsheet.server.cli.reports import Lines
+from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, opened, time_option
+from broadsheet.server.cli.output import Lines, progress_bars, say, show, table
+
+N = TypeVar("N", int, float)
 
 app = typer.Typer()
 
 
-def _moment(spelling: str) -> float:
-    try:
-        time = datetime.fromisoformat(spelling)
-    except ValueError:
-        raise typer.BadParameter("write a time such as 2030-03-01T06:00Z") from None
-    if time.tzinfo is None:
-        raise typer.BadParameter(f"{spelling} has no time zone; add Z for UTC, or an offset such as +07:00")
-    return time.timestamp()
+def _numbers(flag: str, given: list[str] | None, kind: type[N], low: float, high: float) -> list[N]:
+    """The values of a flag that may be repeated, or list several with commas."""
+    with suppress(ValueError):
+        numbers = [kind(word) for each in given or () for word in each.replace(",", " ").split()]
+        if all(low <= number <= high for number in numbers):
+            return numbers
+    raise typer.BadParameter(f"give numbers from {low} to {high}, parted by commas", param_hint=flag)
 
 
 def _figure(figure: dict[str, float] | None, digits: int = 3) -> str:
@@ -34,7 +36,7 @@ def _render(report: dict[str, Any]) -> Lines:
 
     systems = {NAMES.get(key, key.capitalize()): row for key, row in report["systems"].items()}
     ranked = {name: row for name, row in systems.items() if "hit_rate" in row}
-    start, end = (f"{datetime.fromtimestamp(report[edge], UTC):%Y-%m-%d %H:%M}" for edge in ("start", "end"))
+    start, end = (f"{report[edge]:%Y-%m-%d %H:%M}" for edge in ("start", "end"))
     yield f"Replayed {report['cases']:,} of the {report['clicks']:,} clicks from {start} to {end} UTC."
     yield table(
         ("", "Hit rate", "MRR", "nDCG", "× trending"),
@@ -94,23 +96,20 @@ def _render(report: dict[str, Any]) -> Lines:
 @app.command()
 def evaluate(
     start: Annotated[
-        float | None,
-        typer.Option(
-            parser=_moment, metavar="TIME", help="Judge clicks from this time; else the latest fifth."
-        ),
+        datetime | None,
+        time_option("Judge clicks from this time, or span from now (-2d); else the latest fifth."),
     ] = None,
-    end: Annotated[
-        float | None, typer.Option(parser=_moment, metavar="TIME", help="Judge clicks before this time.")
+    end: Annotated[datetime | None, time_option("Judge clicks before this time.")] = None,
+    clusters: Annotated[
+        list[str] | None, typer.Option(metavar="N,N,…", help="Compare these numbers of clusters.")
     ] = None,
-    clusters: Annotated[str, typer.Option(metavar="N,N,…", help="Compare these numbers of clusters.")] = "",
     cases: Annotated[int, typer.Option(min=0, help="Sample this many clicks; 0 takes them all.")] = 30_000,
     refresh: Annotated[
         float, typer.Option(metavar="SECONDS", help="How often every list is refreshed.")
     ] = 600,
     metric: Annotated[bool, typer.Option("--learned-metric", help="Also try the learned metric.")] = False,
     variety: Annotated[
-        list[float] | None,
-        typer.Option(min=0, max=1, help="Also try this variety setting; may be given several times."),
+        list[str] | None, typer.Option(metavar="V,V,…", help="Also try these variety settings, from 0 to 1.")
     ] = None,
     plot: Annotated[
         Path | None,
@@ -125,22 +124,20 @@ def evaluate(
     from broadsheet.server.newsroom.limits import CLUSTERS
     from broadsheet.server.worker.evaluating import evaluate
 
-    words = clusters.replace(",", " ").split()
-    if not all(word.isdecimal() and 1 <= int(word) <= CLUSTERS for word in words):
-        raise typer.BadParameter(
-            f"write numbers from 1 to {CLUSTERS}, such as 1,8,32", param_hint="--clusters"
-        )
-    plot = plot or (Path("evaluation.png") if len(words) > 1 else None)
+    counts = _numbers("--clusters", clusters, int, 1, CLUSTERS)
+    arrangers = {
+        f"variety {each:g}": desk.varied(each) for each in _numbers("--variety", variety, float, 0, 1)
+    }
+    plot = plot or (Path("evaluation.png") if len(counts) > 1 else None)
     if plot and not (plot.parent.is_dir() and plot.suffix.lower() in (".png", ".svg", ".pdf")):
         raise typer.BadParameter(
             "name a .png, .svg or .pdf file in a folder that exists", param_hint="--plot"
         )
     with opened(db) as database, progress_bars() as progress:
-        options = {"start": start, "end": end, "cases": cases or None, "refresh": refresh, "metric": metric}
-        arrangers = {f"variety {setting:g}": desk.varied(setting) for setting in variety or ()}
-        counts = [int(word) for word in words]
+        span = {"start": start and start.timestamp(), "end": end and end.timestamp()}
+        options = {"cases": cases or None, "refresh": refresh, "metric": metric, **span}
         report = evaluate(database, progress, clusters=counts, arrangers=arrangers, seed=seed, **options)
-    show(report, as_json, _render)
+    show(report | {edge: datetime.fromtimestamp(report[edge], UTC) for edge in span}, as_json, _render)
     if plot:
         evaluation.plot(report, plot)
         if not as_json:

@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, opened, show, table
-from broadsheet.server.cli.reports import Lines
+from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, opened
+from broadsheet.server.cli.output import Lines, show, table
 
 if TYPE_CHECKING:
     from broadsheet.model import Experiment, Variant
 
 app = typer.Typer(
-    help="Split readers among variants of the ranking, and compare their click rates.", no_args_is_help=True
+    name="experiment",
+    help="Split readers among variants of the ranking, and compare their click rates.",
+    no_args_is_help=True,
 )
 
 Name = Annotated[str, typer.Argument(help="The experiment's name.")]
@@ -87,7 +89,7 @@ def stop(name: Name, db: Db = DEFAULT_DB, as_json: Json = False) -> None:
     from broadsheet.model.records import now
     from broadsheet.server.newsroom import experiments
 
-    with opened(db) as database:
+    with opened(db, existing=True) as database:
         show(experiments.stop(database, name, now()), as_json, lambda one: _render([one]))
 
 
@@ -96,5 +98,5 @@ def report(db: Db = DEFAULT_DB, as_json: Json = False) -> None:
     """Show every experiment's click rates so far."""
     from broadsheet.server.newsroom import experiments
 
-    with opened(db) as database:
+    with opened(db, existing=True) as database:
         show(list(experiments.results(database)), as_json, _render)

@@ -4,10 +4,13 @@ from typing import Annotated
 
 import typer
 
-from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, opened, progress_bars, show
+from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, opened
+from broadsheet.server.cli.output import progress_bars, show
 
 app = typer.Typer(
-    no_args_is_help=True, help="Write articles, readers, events or editions as CSV, JSON Lines or Parquet."
+    name="export",
+    no_args_is_help=True,
+    help="Write articles, readers, events or editions as CSV, JSON Lines or Parquet.",
 )
 
 _HELP = {
@@ -36,15 +39,11 @@ def _add_command(what: str) -> None:
     ) -> None:
         from broadsheet.server.exporting.files import export_file
 
-        with opened(db) as database, progress_bars() as progress:
+        with opened(db, existing=True) as database, progress_bars() as progress:
             rows = export_file(database, what, file, format, progress)
         if file != "-":
-            report = {"file": file, "what": what, "rows": rows}
-            show(
-                report,
-                as_json,
-                lambda _: [f"Wrote {what} to {file}: {rows:,} {'row' if rows == 1 else 'rows'}."],
-            )
+            done = f"Wrote {what} to {file}: {rows:,} {'row' if rows == 1 else 'rows'}."
+            show({"file": file, "what": what, "written": rows}, as_json, lambda _: [done])
 
 
 for _what in _HELP:

@@ -2,13 +2,15 @@
 
 import gc
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import RenderableType
 
-from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, facts, opened, progress_bars, show, table
+from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, opened
+from broadsheet.server.cli.output import Lines, facts, progress_bars, show, table
 
 if TYPE_CHECKING:
     from broadsheet.server.importing import Report
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from broadsheet.storage import Database
 
 app = typer.Typer(
+    name="import",
     no_args_is_help=True,
     help="Load articles, readers or events from files. A refused file stores nothing, and running an "
     "import again adds nothing twice.",
@@ -114,7 +117,7 @@ def _add_command(what: str) -> None:
             dry_run=dry_run,
             skip_bad=skip_bad,
         )
-        with opened(db) as database, progress_bars() as progress:
+        with _database(db, dry_run) as database, progress_bars() as progress:
             report = import_file(database, what, file, options, progress)
             _refit(database, report, progress)
         show(report, as_json, _rendered)
@@ -137,21 +140,45 @@ def mind(
     """Import the Microsoft News Dataset's articles, histories, impressions and clicks."""
     from broadsheet.server.importing import Options, import_mind
 
-    with opened(db) as database, progress_bars() as progress:
+    with _database(db, dry_run) as database, progress_bars() as progress:
         reports = import_mind(database, folder, Options(dry_run=dry_run, skip_bad=skip_bad), progress)
         _refit(database, reports[0], progress)
     show(reports, as_json, lambda reports: [part for report in reports for part in _rendered(report)])
 
 
+@contextmanager
+def _database(db: str, dry_run: bool) -> Iterator["Database"]:
+    """A dry run makes no database. Where there is none yet, it checks against an empty stand-in."""
+    from broadsheet.model.errors import NotFound
+
+    with TemporaryDirectory(prefix="broadsheet-") as folder:
+        try:
+            database = opened(db, existing=dry_run)
+        except NotFound:
+            database = opened(str(Path(folder, "empty.db")))
+        with database:
+            yield database
+
+
 def _refit(database: "Database", report: "Report", progress: "Progress") -> None:
     """Makes search good at once, without waiting for a worker."""
-    if report.what == "articles" and report.added is not None:
+    if report.what == "articles" and not report.dry_run:
         from broadsheet.server.worker.spaces import refit_if_due
 
         refit_if_due(database, progress)
 
 
-def _rendered(report: "Report") -> Iterator[RenderableType]:
+def _outcome(report: "Report") -> str:
+    repeats = (
+        "repeated or stored before" if report.what == "events" else "repeated in the file (the last stands)"
+    )
+    others = {"replaced": report.replaced, repeats: report.repeated, "opted out": report.opted_out}
+    return ", ".join(
+        [f"{report.added:,} new", *(f"{count:,} {fate}" for fate, count in others.items() if count)]
+    )
+
+
+def _rendered(report: "Report") -> Lines:
     yield table(["Column", "Read as"], report.columns.items())
     for record in report.sample:
         yield facts((name, str(value)[:_SHOWN_CHARACTERS]) for name, value in record.items())
@@ -162,9 +189,7 @@ def _rendered(report: "Report") -> Iterator[RenderableType]:
         yield f"Skipped {problem}"
     if report.skipped > _SHOWN_PROBLEMS:
         yield f"Skipped {report.skipped - _SHOWN_PROBLEMS:,} more (see --json)."
-    outcome = "none stored, as this is a dry run"
-    if report.added is not None:
-        outcome = f"{report.added:,} new, {max(report.read - report.added, 0):,} repeated or stored before"
+    outcome = "none stored, as this is a dry run" if report.dry_run else _outcome(report)
     skipped = f"; bad rows skipped: {report.skipped:,}" if report.skipped else ""
     what = report.what.removesuffix("s") if report.read == 1 else report.what
     yield f"Read {report.read:,} {what} from {report.file} ({report.format}): {outcome}{skipped}."

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from broadsheet.server.cli import reports
-from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, newsroom, opened, show, table
+from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, newsroom, opened
+from broadsheet.server.cli.output import show, table
 
 app = typer.Typer()
 
@@ -73,7 +74,7 @@ def search(
 
     if (text is None) == (like is None):
         raise typer.BadParameter("give either words or --like ARTICLE")
-    with newsroom(db) as room:
+    with newsroom(db, existing=True) as room:
         hits = room.search.articles([Query(text=text, article=like)], k)[0]
     rows = [(hit.article.id, hit.article.section, hit.article.title, hit.distance) for hit in hits]
     show(hits, as_json, lambda _: [table(("Article", "Section", "Title", "Distance"), rows)])

@@ -1,22 +1,19 @@
-"""Commands for API keys."""
+"""`broadsheet key`: API keys."""
 
-import sys
 from typing import Annotated, Any, Literal
 
 import typer
 
-from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, opened, say, show, table
-from broadsheet.server.cli.reports import Lines
+from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, opened
+from broadsheet.server.cli.output import Lines, say, show, table, warn
 from broadsheet.server.newsroom import limits
 
-app = typer.Typer()
-commands = typer.Typer(help="Make and revoke API keys. Running servers follow.", no_args_is_help=True)
-app.add_typer(commands, name="keys")
+app = typer.Typer(name="key", help="Make and revoke API keys. Running servers follow.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="Says who holds the key, such as website.")]
 
 
-@commands.command()
+@app.command()
 def create(
     name: Name,
     role: Annotated[
@@ -32,11 +29,11 @@ def create(
 
     with opened(db) as database:
         secret = keys.create(database, name, role, now(), rate)
-    print(f"Made a key in {database.name}; it is not shown again.", file=sys.stderr)
+    warn(f"Made a key in {database.name}; it is not shown again.")
     show({"name": name, "role": role, "rate": rate, "key": secret}, as_json, lambda _: [secret])
 
 
-@commands.command()
+@app.command()
 def revoke(name: Name, db: Db = DEFAULT_DB) -> None:
     """Stop a key from working. Revoking the last one leaves the site closed."""
     from broadsheet.model.records import now
@@ -47,7 +44,7 @@ def revoke(name: Name, db: Db = DEFAULT_DB) -> None:
     say(f"Revoked {name}.")
 
 
-@commands.command()
+@app.command()
 def clear(db: Db = DEFAULT_DB) -> None:
     """Forget every key, so that servers on loopback let everybody in again."""
     from broadsheet.server.newsroom import keys
@@ -63,10 +60,10 @@ def _render(keys: list[dict[str, Any]]) -> Lines:
     yield table(headings, map(list, rows)) if keys else "No keys, so servers on loopback let everybody in."
 
 
-@commands.command("list")
+@app.command("list")
 def list_keys(db: Db = DEFAULT_DB, as_json: Json = False) -> None:
     """Show the keys, without their secrets."""
     from broadsheet.server.newsroom import keys
 
-    with opened(db) as database:
+    with opened(db, existing=True) as database:
         show([key._asdict() for key in keys.listed(database)], as_json, _render)

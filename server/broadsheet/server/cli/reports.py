@@ -1,16 +1,14 @@
 """Records as a person reads them. The commands and the demo share these."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 
-from broadsheet.server.cli.common import facts, table
+from broadsheet.server.cli.output import Lines, facts, table
 
 if TYPE_CHECKING:
     from broadsheet.model import Audit, Edition, Feed, Item, Run, Settings, Status
-
-Lines: TypeAlias = Iterator[RenderableType]
 
 
 def _items(items: Sequence["Item"], title: str) -> RenderableType:

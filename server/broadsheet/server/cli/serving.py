@@ -49,6 +49,12 @@ def serve(
     web_name: Annotated[
         list[str] | None, setting("web_name", "A host name that the web port answers to. Repeatable.")
     ] = None,
+    web_secret: Annotated[
+        str | None,
+        setting(
+            "web_secret", "Signs editors' sessions, so that they outlast a restart and hold on every server."
+        ),
+    ] = None,
     public_editions: Annotated[
         bool, setting("public_editions", "Serve editions on the web port without a key.")
     ] = False,
@@ -74,7 +80,11 @@ def serve(
     if not tls and (tls_certificate or tls_key or tls_client_ca):
         raise typer.BadParameter("TLS needs both --tls-certificate and --tls-key")
     web = WebOptions(
-        public=public_editions, metadata=public_metadata or (), names=web_name or (), max_age=edition_max_age
+        public=public_editions,
+        metadata=public_metadata or (),
+        names=web_name or (),
+        max_age=edition_max_age,
+        secret=web_secret,
     )
     logs.begin(log_level.upper(), log_format, "server 1")
     with (

@@ -10,7 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from broadsheet.server.cli.common import Json, show, table
+from broadsheet.server.cli.common import Json
+from broadsheet.server.cli.output import show, table
 
 app = typer.Typer()
 
@@ -73,7 +74,7 @@ def reference(root: Any) -> list[dict[str, Any]]:
 
 @app.command()
 def settings(context: typer.Context, as_json: Json = False) -> None:
-    """List the settings that can come from a flag, the environment or the file named by --config."""
+    """List a process's settings, each from a flag, a variable or --config. For the site's, see configure."""
     headings = ("In the file", "Flag", "Variable", "Default", "Meaning")
     show(
         reference(context.find_root().command),

@@ -44,9 +44,9 @@ def _clusters(
     ids = [reader.id for reader in page]
     found = readers.vectors_of(transaction, view.space.id, view.space.dimension, ids)
     if view.clusters and found.ids:
-        outliers = view.clusters.outliers(found.vectors, found.clicks, found.focus)
-        for id, at, outlier in zip(found.ids, view.clusters.nearest(found.vectors), outliers, strict=True):
-            if at >= 0 and not outlier:
+        places = view.clusters.place(found.vectors, found.clicks, found.focus)
+        for id, at in zip(found.ids, places, strict=True):
+            if at >= 0:
                 yield id, (int(view.clusters.ids[at]), view.labels[at]["label"])
 
 
@@ -60,17 +60,8 @@ def _editions(database: Database) -> Rows:
         for edition in chain([room.editions.get()], room.editions.after()):
             heading = (edition.cluster, edition.label, edition.size, edition.made)
             for rank, item in enumerate(edition.items, 1):
-                article = item.article
-                yield (
-                    *heading,
-                    rank,
-                    article.id,
-                    article.title,
-                    article.section,
-                    article.url,
-                    item.score,
-                    item.reason,
-                )
+                story = item.article
+                yield *heading, rank, story.id, story.title, story.section, story.url, item.score, item.reason
 
 
 ROWS: dict[str, Callable[[Database], Rows]] = {

@@ -1,6 +1,6 @@
 """Files and feeds to articles, readers and events.
 
-A file is opened (`source`), read as a table (`formats`), matched to fields (`columns`) and turned into
+A file is opened (`opening`), read as a table (`formats`), matched to fields (`columns`) and turned into
 records (`records`, `events`). `loading` checks them all, then commits them in chunks.
 """
 

@@ -17,20 +17,22 @@ _VECTOR = "vector embedding embeddings"
 #: Each field's usual names, best first. Case, spaces and punctuation do not count.
 NAMES = {
     "articles": {
-        "id": f"id {_ARTICLE} article guid uuid nid",
+        "id": f"id {_ARTICLE} article guid uuid nid mã mã_bài",
         "title": "title headline heading post_title article_title news_title tiêu_đề",
         "body": "body content_text content text content_html body_html body_text html full_text post_content "
         "article_body article_text story nội_dung",
-        "teaser": "teaser description abstract summary excerpt post_excerpt standfirst lead lede sapo mô_tả",
+        "teaser": "teaser description abstract summary excerpt post_excerpt standfirst lead lede sapo mô_tả "
+        "tóm_tắt",
         "section": "section category section_name category_name section_id category_id topic channel desk "
-        "chuyên_mục",
-        "tags": "tags tag keywords categories topics labels subcategory",
-        "url": "url link permalink canonical_url web_url article_url",
+        "chuyên_mục danh_mục thể_loại",
+        "tags": "tags tag keywords categories topics labels subcategory từ_khóa từ_khoá",
+        "url": "url link permalink canonical_url web_url article_url đường_dẫn",
         "image": "image image_url thumbnail thumbnail_url featured_image picture photo",
         "language": "language lang locale",
         "published": "published published_at published_time published_date published_on publish_time "
         "publish_date publication_date publication_time date_published pub_date post_date_gmt date_gmt "
-        "post_date created_at created created_time date datetime timestamp time",
+        "post_date created_at created created_time date datetime timestamp time ngày_đăng ngày_xuất_bản "
+        "thời_gian ngày",
         "expires": "expires expires_at expiry expiry_date expiry_time expire_time expiration expiration_date",
         "metadata": "metadata",
         "vector": _VECTOR,
@@ -49,7 +51,7 @@ NAMES = {
         "kind": "kind event_type event_name event action interaction interaction_type feedback_type type",
         "clicked": "clicked click is_click is_clicked label",
         "time": "time timestamp event_time event_timestamp click_timestamp click_time clicked_at occurred_at "
-        "ts datetime created_at date",
+        "ts datetime created_at date thời_gian",
         "feed": "feed feed_id impression_id",
     },
 }

@@ -29,6 +29,26 @@ class Entry(NamedTuple):
     source: Any
 
 
+def from_json_feed(item: Any, feed: dict[str, Any]) -> Entry | InvalidArgument:
+    if not isinstance(item, dict):
+        return InvalidArgument("is not a JSON object")
+    authors = item.get("authors") or [item.get("author")]
+    author = authors[0] if isinstance(authors, list) else None
+    return Entry(
+        id=item.get("id"),
+        title=item.get("title"),
+        summary=item.get("summary"),
+        body=item.get("content_html") or item.get("content_text"),
+        tags=item.get("tags"),
+        url=item.get("url") or item.get("external_url"),
+        image=item.get("image") or item.get("banner_image"),
+        language=item.get("language") or feed.get("language"),
+        published=item.get("date_published") or item.get("date_modified"),
+        author=author.get("name") if isinstance(author, dict) else None,
+        source=feed.get("title"),
+    )
+
+
 def table(format: str, entries: Iterable[tuple[Place, Entry | InvalidArgument]]) -> Table:
     def rows() -> Iterator[Row]:
         seen: dict[str, str] = {}  # the time that each id first came with

@@ -61,6 +61,8 @@ class Events:
         id = identifier("id", cells[at["id"]]) if "id" in at else ""
         if time is None:
             self._notes["an event with no time is history: it shapes its reader's taste, but no trend"] += 1
+            if "time" not in at:
+                self._notes["no column gives the time; if one does, --map time=COLUMN"] += 1
         rest = ""
         for other in self._others:
             cell = cells[other]

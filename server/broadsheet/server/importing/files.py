@@ -10,10 +10,10 @@ from broadsheet.server.importing import formats
 from broadsheet.server.importing.columns import NAMES, Layout, Matcher
 from broadsheet.server.importing.events import Events
 from broadsheet.server.importing.loading import Load, Maker
+from broadsheet.server.importing.opening import opened
 from broadsheet.server.importing.options import Options
 from broadsheet.server.importing.records import Records
 from broadsheet.server.importing.report import Report
-from broadsheet.server.importing.source import opened
 from broadsheet.server.importing.table import Row
 from broadsheet.server.importing.vectors import VectorFile
 from broadsheet.server.newsroom import checks
@@ -40,9 +40,9 @@ def import_file(
     vectors = VectorFile(options.vectors, options.vector_ids) if options.vectors else None
     with opened(str(location), options.encoding) as source:
         table = formats.read(source, matcher.fit, options)
-        report = Report(source.name, what, table.format)
+        report = Report(source.name, what, table.format, dry_run=options.dry_run)
         if not table.header:  # a format with no header, and no records to take one from
-            return replace(report, added=None if options.dry_run else 0)
+            return report
         try:
             layout = matcher.layout(table.header)
         except InvalidArgument as error:

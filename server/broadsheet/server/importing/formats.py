@@ -7,7 +7,7 @@ from pathlib import PurePath
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.importing import delimited, objects, values
 from broadsheet.server.importing.options import Options
-from broadsheet.server.importing.source import Source
+from broadsheet.server.importing.source import BYTE_ORDER_MARK, MB, Source
 from broadsheet.server.importing.table import Fit, Table
 from broadsheet.server.newsroom import checks
 
@@ -50,7 +50,7 @@ def _recognised(source: Source) -> str:
     if suffix in (".csv", ".tsv"):
         return "csv"
     with source.text("replace") as file:
-        opening = file.read(1 << 20).lstrip()
+        opening = file.read(MB).removeprefix(BYTE_ORDER_MARK).lstrip()
     if suffix in (".jsonl", ".ndjson") and not opening.startswith("["):
         return "jsonl"
     if opening.startswith("<"):

@@ -16,7 +16,7 @@ from broadsheet.server.importing.values import plain
 from broadsheet.server.newsroom import checks
 from broadsheet.server.newsroom.intake import Intake
 from broadsheet.server.progress import Progress
-from broadsheet.storage import Database, site
+from broadsheet.storage import Database, imports, opt_outs, site
 
 #: Makes a row's records from its position, counted from 0, and its cells.
 Maker: TypeAlias = Callable[[int, Sequence[Any]], Sequence[Record]]
@@ -70,23 +70,46 @@ class Load:
         """Commits what passed `check`, unless this is a dry run."""
         if self._options.dry_run:
             return
-        report, intake, done, added = self.report, self._intake, 0, 0
-        before = self._count()
-        for chunk in self._spool:
-            if report.what == "events":
-                added += intake.record(chunk)
-            else:
-                (intake.put_articles if report.what == "articles" else intake.put_readers)(chunk)
-            done += len(chunk)
-            progress(f"storing {report.what}", done, report.read)
-        report.added = added + max(self._count() - before, 0)
-
-    def _count(self) -> int:
-        """A put does not say whether it replaced a record, so articles and readers are counted."""
-        if self.report.what == "events":
-            return 0
         with self._intake.database.read() as transaction:
-            return site.count(transaction, self.report.what)
+            began = site.get(transaction).version
+        done = 0
+        for chunk in self._spool:
+            if self.report.what == "events":
+                self._record(chunk)
+            else:
+                self._put(chunk, began)
+            done += len(chunk)
+            progress(f"storing {self.report.what}", done, self.report.read)
+
+    def _record(self, events: Sequence[Event]) -> None:
+        report = self.report
+        with self._intake.database.read() as transaction:
+            out = opt_outs.among(transaction, (event.reader for event in events))
+            known = imports.versions(transaction, "articles", list({event.article for event in events}))
+        allowed = [event for event in events if event.reader not in out]
+        added = self._intake.record(allowed)
+        report.added += added
+        report.repeated += len(allowed) - added
+        report.opted_out += len(events) - len(allowed)
+        if waiting := sum(event.article not in known for event in allowed):
+            report.notes["an event counts only once an article with its id is stored, and none is yet"] += (
+                waiting
+            )
+
+    def _put(self, records: Sequence[Any], began: int) -> None:
+        """A stored record that is newer than `began` is taken to be from this file."""
+        report = self.report
+        with self._intake.database.read() as transaction:
+            ids = [record.id for record in records]
+            out = opt_outs.among(transaction, ids) if report.what == "readers" else set()
+            allowed = [id for id in ids if id not in out]
+            stored = imports.versions(transaction, report.what, allowed)
+        (self._intake.put_articles if report.what == "articles" else self._intake.put_readers)(records)
+        added, replaced = len(set(allowed)) - len(stored), sum(each <= began for each in stored.values())
+        report.added += added
+        report.replaced += replaced
+        report.repeated += len(allowed) - added - replaced
+        report.opted_out += len(ids) - len(allowed)
 
     def _check_with_vector(self, record: Any) -> None:
         if isinstance(record, Article):
@@ -107,8 +130,10 @@ class Load:
             located = self._source.error(cause, place, checks.quoted(columns[field]))
         else:
             located = self._source.error(str(error), place)
-        if isinstance(error, Unsettled) or not self._options.skip_bad:
+        if isinstance(error, Unsettled):
             raise located from None
+        if not self._options.skip_bad:
+            raise InvalidArgument(f"{located} (--skip-bad leaves such rows out)") from None
         self.report.skipped += 1
         if len(self.report.problems) < PROBLEMS:
             self.report.problems.append(str(located))

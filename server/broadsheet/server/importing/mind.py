@@ -12,9 +12,9 @@ from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.importing import delimited
 from broadsheet.server.importing.events import identified
 from broadsheet.server.importing.loading import Load, Maker
+from broadsheet.server.importing.opening import opened
 from broadsheet.server.importing.options import Options
 from broadsheet.server.importing.report import Report
-from broadsheet.server.importing.source import opened
 from broadsheet.server.newsroom.checks import quoted
 from broadsheet.server.progress import Progress, quiet
 from broadsheet.storage import Database
@@ -55,9 +55,8 @@ def import_mind(
         loads = []
         for what, name, uses, make in parts:
             source = stack.enter_context(opened(_find(Path(folder), name)))
-            load = stack.enter_context(
-                Load(database, source, options, Report(source.name, what, "mind", dict(uses)))
-            )
+            report = Report(source.name, what, "mind", dict(uses), options.dry_run)
+            load = stack.enter_context(Load(database, source, options, report))
             columns = {use: column for column, use in uses.items()} | {column: column for column in uses}
             load.check(delimited.rows(source, list(uses), "\t", quotes=False), make, columns, progress)
             loads.append(load)

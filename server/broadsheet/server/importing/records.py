@@ -39,6 +39,8 @@ class Records:
         id = self._identifier("id", row["id"]) if "id" in row else self._derived_id(url, title, teaser, body)
         if not (title or teaser or body):
             self._check_not_total(id)
+        if "published" not in row:
+            self._notes["no column gives the time of publication; if one does, --map published=COLUMN"] += 1
         article = Article(
             id,
             title,

@@ -15,10 +15,20 @@ class Report:
     format: str
     #: Each column of the file, with the field that it fills, or "metadata", "ignored" or "dropped".
     columns: dict[str, str] = field(default_factory=dict)
-    #: The good records in the file, repeats included.
+    #: Whether the file was only checked. The four counts after `read` are then 0.
+    dry_run: bool = False
+    #: The good records in the file. The next four counts add up to it.
     read: int = 0
-    #: Those that were not stored before. None in a dry run.
-    added: int | None = None
+    #: Those whose id was new.
+    added: int = 0
+    #: Articles and readers that took the place of one stored before this import.
+    replaced: int = 0
+    #: Articles and readers whose id came earlier in the file, of which the last stands; and events whose id
+    #: came earlier or was stored, of which the first stands.
+    repeated: int = 0
+    #: Readers who have opted out, and their events. They are not stored.
+    opted_out: int = 0
+    #: The bad rows.
     skipped: int = 0
     #: Why rows were skipped, for the first `PROBLEMS` of them.
     problems: list[str] = field(default_factory=list)

@@ -31,6 +31,17 @@ _NAMED_OFFSET = re.compile(r"\(?(?:UTC|GMT) ?([+-]\d\d?(?::?\d\d)?)\)?( \(.*\))?
 #: The abbreviations that RFC 822 fixes, in hours. CST is left out: it is China's too.
 _ZONES = {"UTC": 0, "UT": 0, "GMT": 0, "Z": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6}
 _ZONES |= {"PST": -8, "PDT": -7}
+#: Words before a numeric date, in any language: "Thứ ba, 5/3/2024".
+_WEEKDAY = re.compile(r"^[^\d,]+, ?$")
+_ORDER_ADVICE, _ZONE_ADVICE = "--day-first or --month-first", "--timezone, such as UTC or Asia/Ho_Chi_Minh"
+
+
+class _Words(parser.parserinfo):
+    # Vietnamese spreadsheets write SA and CH, which would pass for the names of zones.
+    AMPM = [("am", "a", "sa"), ("pm", "p", "ch")]  # type: ignore[assignment, list-item]
+
+
+_PARSER = parser.parser(_Words())
 
 
 class Times:
@@ -80,17 +91,36 @@ class Times:
             raise InvalidArgument("was rounded by a spreadsheet; export the column again as text")
         with suppress(ValueError):
             return _iso(text)
-        text = _DAY_AND_MONTH.sub(self._ordered, _NAMED_OFFSET.sub(r" \1", " ".join(text.split())), count=1)
+        text = _NAMED_OFFSET.sub(r" \1", " ".join(text.split()))
+        if not (numeric := _DAY_AND_MONTH.search(text)):
+            return self._spelled(text)
+        before = _WEEKDAY.sub("", text[: numeric.start()])
+        moment = self._spelled(before + self._ordered(numeric) + text[numeric.end() :])
+        if self._day_first is None:  # one message names every flag that the file is likely to need
+            if self._zone is None and isinstance(moment, datetime) and moment.utcoffset() is None:
+                raise Unsettled(f"needs {_ORDER_ADVICE}, and {_ZONE_ADVICE}")
+            if (first := int(numeric[1])) != (second := int(numeric[3])) and max(first, second) <= 12:
+                raise Unsettled(f"could have the day or the month first; use {_ORDER_ADVICE}")
+        return moment
+
+    def _spelled(self, text: str) -> date:
         with suppress(ValueError):
             return _iso(text)
         # What the text leaves out is filled from the default, so two defaults show what is missing.
-        one, other = (
-            parser.parse(text, default=default, tzinfos=_abbreviated)
-            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3, 1))
-        )
+        one = _PARSER.parse(text, datetime(2000, 1, 1), tzinfos=self._abbreviated)
+        other = _PARSER.parse(text, datetime(2004, 3, 3, 1), ignoretz=True)
         if one.date() != other.date():
             raise InvalidArgument("needs a day, a month and a year")
         return one if one.hour == other.hour else one.date()
+
+    def _abbreviated(self, name: str | None, offset: int | None) -> tzinfo | None:
+        if offset is not None:
+            return timezone(timedelta(seconds=offset))
+        if name in _ZONES:
+            return timezone(timedelta(hours=_ZONES[name]))
+        if name and self._zone:
+            self._notes[f"{name!r} after a time is taken to mean the zone {self._zone}"] += 1
+        return None
 
     def _counted(self, text: str) -> date:
         number = int(text) if text.isdecimal() else float(text)
@@ -101,7 +131,10 @@ class Times:
         if len(text) in (8, 12, 14) and _COMPACT.fullmatch(text):
             return _iso(f"{text[:8]}T{text[8:]}".rstrip("T"))
         if number < 1e8:  # before 1973: more likely a year, a count of days, or a stand-in for none
-            raise InvalidArgument("is too small for a Unix time; use --time-format seconds or excel")
+            raise InvalidArgument(
+                "is too small for a Unix time; use --time-format seconds, or for a spreadsheet's count of "
+                "days, --time-format excel and --timezone"
+            )
         # Between 1973 and 5138, the four units do not overlap.
         scale = 1_000_000 if number < 1e11 else 1000 if number < 1e14 else 1
         return EPOCH + MICROSECOND * (number * scale if number < 1e17 else number // 1000)
@@ -109,8 +142,6 @@ class Times:
     def _ordered(self, match: re.Match[str]) -> str:
         """A numeric date as ISO 8601."""
         first, second, year = int(match[1]), int(match[3]), int(match[4])
-        if self._day_first is None and first != second and max(first, second) <= 12:
-            raise Unsettled("could have the day or the month first; use --day-first or --month-first")
         day_first = first > 12 if self._day_first is None else self._day_first
         day, month = (first, second) if day_first else (second, first)
         if month > 12 and self._day_first is not None:
@@ -123,19 +154,13 @@ class Times:
             moment = datetime(moment.year, moment.month, moment.day, tzinfo=self._zone or UTC)
         elif moment.utcoffset() is None:
             if self._zone is None:
-                raise Unsettled("has no known time zone; give one, as in --timezone UTC or Asia/Ho_Chi_Minh")
+                raise Unsettled(f"has no known time zone; use {_ZONE_ADVICE}")
             moment = moment.replace(tzinfo=self._zone)
         return moment.astimezone(UTC)
 
 
 def _iso(text: str) -> date:
     return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
-
-
-def _abbreviated(name: str | None, offset: int | None) -> tzinfo | None:
-    if offset is not None:
-        return timezone(timedelta(seconds=offset))
-    return timezone(timedelta(hours=_ZONES[name])) if name in _ZONES else None
 
 
 def _zone(name: str) -> tzinfo:

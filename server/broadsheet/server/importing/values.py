@@ -15,6 +15,7 @@ from broadsheet.server.newsroom.checks import quoted
 #: What a spreadsheet makes of a long number, such as 1.50683E+12. The other digits are lost.
 ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 
+_STAND_INS = {"NULL", "null", "None", "NaN", "nan", "NA", "N/A", "#N/A", "\\N", "undefined", "(not set)"}
 _SEPARATORS = "|;,\n"
 
 
@@ -40,6 +41,8 @@ def identifier(notes: Counter[str], field: str, value: Any) -> str:
         raise InvalidArgument(f"{field}: {quoted(id)} is a rounded number; export the column again as text")
     if id.endswith(".0") and id[:-2].isdecimal():
         notes[f"ids are text, so the {field} 12.0 is not the same as 12"] += 1
+    elif id in _STAND_INS:
+        notes[f"ids are text, so the {field} {id!r} is not taken for a missing value"] += 1
     return id
 
 

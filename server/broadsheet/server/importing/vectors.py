@@ -1,6 +1,5 @@
 """Vectors from a column, or from a .npy file beside the table."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +8,18 @@ from numpy.typing import NDArray
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.importing import values
+from broadsheet.server.importing.opening import opened
 from broadsheet.server.importing.options import Unsettled
-from broadsheet.server.importing.source import opened
 
 
 def from_cell(value: Any) -> NDArray[np.float64] | None:
-    """A list, or numbers in optional brackets, parted by commas, semicolons or spaces."""
+    """A list, or numbers in optional brackets, parted by semicolons, commas or spaces.
+
+    Only one of those parts them, so that a decimal comma cannot make two numbers of one.
+    """
     if isinstance(value, str):
-        value = re.findall(r"[^\s,;]+", value.strip().strip("[](){}")) or None
+        numbers = value.strip().strip("[](){}").strip().rstrip(",;")
+        value = numbers.split(next((mark for mark in ";," if mark in numbers), None)) or None
     if value is None:
         return None
     try:
@@ -24,7 +27,7 @@ def from_cell(value: Any) -> NDArray[np.float64] | None:
     except (ValueError, TypeError, OverflowError):
         vector = None
     if vector is None or vector.ndim != 1:
-        raise InvalidArgument("vector: is not a list of numbers")
+        raise InvalidArgument("vector: is not a list of numbers, such as [0.5, -1.25]")
     return vector
 
 

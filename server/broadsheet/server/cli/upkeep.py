@@ -1,4 +1,4 @@
-"""Commands for backups, for retention, and for what is held about a reader."""
+"""Commands for a site's settings, its backups, and what it keeps."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,30 +7,56 @@ from typing import Annotated
 import typer
 from rich.console import RenderableType
 
-from broadsheet.server.cli.common import (
-    DEFAULT_DB,
-    Db,
-    Json,
-    newsroom,
-    opened,
-    progress_bars,
-    show,
-    table,
-)
+from broadsheet.server.cli import reports
+from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, opened
+from broadsheet.server.cli.output import progress_bars, show, table
 
 app = typer.Typer()
-reader = typer.Typer(no_args_is_help=True, help="Export, erase or merge a reader, or opt them out.")
-app.add_typer(reader, name="reader")
 
-Readers = Annotated[list[str], typer.Argument(metavar="READER...", help="Readers' ids.")]
+
+@app.command()
+def configure(
+    budget: Annotated[
+        int | None, typer.Option(metavar="N", help="The most editions to choose; at first 64.")
+    ] = None,
+    variety: Annotated[
+        float | None, typer.Option(help="How strongly lists spread their topics, from 0 (not at all) to 1.")
+    ] = None,
+    max_age_hours: Annotated[float | None, typer.Option(help="Serve nothing older; 0 for no limit.")] = None,
+    keep_expired_hours: Annotated[
+        float | None, typer.Option(help="Delete articles this long after they expire; 0 keeps them.")
+    ] = None,
+    keep_events_days: Annotated[
+        float | None, typer.Option(help="Delete events at this age; 0 keeps them.")
+    ] = None,
+    keep_runs_days: Annotated[
+        float | None, typer.Option(help="Delete earlier runs at this age; 0 keeps the last 20.")
+    ] = None,
+    backup_folder: Annotated[
+        str | None, typer.Option(metavar="FOLDER", help="Where backups go that name no file; '' for nowhere.")
+    ] = None,
+    db: Db = DEFAULT_DB,
+    as_json: Json = False,
+) -> None:
+    """Show the site's settings, or change them for every process."""
+    from broadsheet.model import Settings
+    from broadsheet.server.newsroom import settings
+
+    change = Settings(
+        budget=budget,
+        variety=variety,
+        max_age_hours=max_age_hours,
+        keep_expired_hours=keep_expired_hours,
+        keep_events_days=keep_events_days,
+        keep_runs_days=keep_runs_days,
+        backup_folder=backup_folder,
+    )
+    with opened(db) as database:
+        show(settings.update(database, change, local=True), as_json, reports.settings)
 
 
 def _rows(tables: Mapping[str, int]) -> RenderableType:
     return table(("Table", "Rows"), [(name, rows) for name, rows in tables.items() if rows])
-
-
-def _counted(count: int, as_json: bool, heading: str) -> None:
-    show({"count": count}, as_json, lambda _: [f"{heading}: {count:,}."])
 
 
 @app.command()
@@ -96,59 +122,3 @@ def tidy(
             scrubbing.compact(database)
     done = f"Deleted {gone.articles:,} expired articles, {gone.events:,} events and {gone.runs:,} runs."
     show(gone, as_json, lambda _: [done])
-
-
-@reader.command()
-def export(
-    id: Annotated[str, typer.Argument(metavar="READER", help="The reader's id.")],
-    db: Db = DEFAULT_DB,
-    _: Annotated[bool, typer.Option("--json", help="It prints JSON anyway.")] = True,
-) -> None:
-    """Print all that is held about a reader, as JSON."""
-    from broadsheet.server.newsroom import privacy
-
-    with newsroom(db, existing=True) as room:
-        show(privacy.export(room, id), True, lambda _: [])
-
-
-@reader.command()
-def erase(ids: Readers, db: Db = DEFAULT_DB, as_json: Json = False) -> None:
-    """Delete readers with their events and vectors."""
-    from broadsheet.server.newsroom.intake import Intake
-
-    with opened(db, existing=True) as database:
-        _counted(Intake(database).delete_readers(ids), as_json, "Readers erased")
-
-
-@reader.command()
-def merge(
-    anonymous: Annotated[str, typer.Argument(help="The id to give up.")],
-    account: Annotated[str, typer.Argument(help="The id to keep, which need not exist yet.")],
-    db: Db = DEFAULT_DB,
-    as_json: Json = False,
-) -> None:
-    """Give an anonymous reader's history to an account, and erase the anonymous id."""
-    from broadsheet.model.records import now
-    from broadsheet.server.newsroom import privacy
-
-    with opened(db, existing=True) as database:
-        _counted(privacy.merge(database, anonymous, account, now()), as_json, "Events moved")
-
-
-@reader.command()
-def opt_out(ids: Readers, db: Db = DEFAULT_DB, as_json: Json = False) -> None:
-    """Erase readers, and store nothing more about them. They get the front page."""
-    from broadsheet.model.records import now
-    from broadsheet.server.newsroom import privacy
-
-    with opened(db, existing=True) as database:
-        _counted(privacy.opt_out(database, ids, now()), as_json, "Readers newly opted out")
-
-
-@reader.command()
-def opt_in(ids: Readers, db: Db = DEFAULT_DB, as_json: Json = False) -> None:
-    """Let readers who opted out be profiled again."""
-    from broadsheet.server.newsroom import privacy
-
-    with opened(db, existing=True) as database:
-        _counted(privacy.opt_in(database, ids), as_json, "Readers opted in again")

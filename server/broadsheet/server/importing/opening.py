@@ -1,0 +1,81 @@
+"""A path, standard input or a URL, as plain bytes on disk that can be read more than once."""
+
+import gzip
+import http.client
+import sys
+import zlib
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryDirectory
+from typing import IO
+from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.request import Request, urlopen
+
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.importing.source import MB, Source
+
+LARGEST_DOWNLOAD, DOWNLOAD_WAIT_SECONDS = 256 * MB, 30
+
+
+@contextmanager
+def opened(location: str, encoding: str | None = None) -> Iterator[Source]:
+    """`location` is a path, "-" for standard input, or an http(s) URL. Gzip is known by its content."""
+    with TemporaryDirectory(prefix="broadsheet-") as folder:
+        copy, unpacked = Path(folder, "copy"), Path(folder, "unpacked")
+        name = "standard input" if location == "-" else location
+        try:
+            if location == "-":
+                _copy(sys.stdin.buffer, copy)
+            elif location.lower().startswith(("http://", "https://")):
+                parts = urlsplit(location)  # a password or a key in the query stays out of messages
+                user, _, host = parts.netloc.rpartition("@")
+                name = f"{parts.scheme}://{host}{parts.path}"
+                _download(parts._replace(netloc=host).geturl(), user, Source(name, copy))
+            elif Path(location).is_file():
+                copy = Path(location)
+            else:  # a pipe can be read only once; anything else fails here with its cause
+                with open(location, "rb") as pipe:
+                    _copy(pipe, copy)
+            source = Source(name, copy, encoding)
+            if source.head(2) == b"\x1f\x8b":
+                with gzip.open(copy) as packed:
+                    for size in _copying(packed, unpacked):
+                        source.check_unpacked(size)
+                source = Source(name, unpacked, encoding)
+        except InvalidArgument:
+            raise
+        except (OSError, EOFError, ValueError, zlib.error, http.client.HTTPException) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InvalidArgument(f"{name}: cannot be read: {cause}") from None
+        yield source
+
+
+def _copy(stream: IO[bytes], path: Path) -> None:
+    with path.open("wb") as file:
+        copyfileobj(stream, file)
+
+
+def _copying(stream: IO[bytes] | BufferedIOBase, path: Path) -> Iterator[int]:
+    """Copies a stream that has a limit, yielding the bytes copied so far."""
+    with path.open("wb") as file:
+        while block := stream.read(MB):
+            file.write(block)
+            yield file.tell()
+
+
+def _download(url: str, user: str, into: Source) -> None:
+    """`user` is NAME:PASSWORD as a URL spells it, or empty."""
+    request = Request(url, headers={"User-Agent": "broadsheet"})
+    if user:
+        credentials = b64encode(unquote_to_bytes(user)).decode()
+        request.add_unredirected_header("Authorization", f"Basic {credentials}")
+    with urlopen(request, timeout=DOWNLOAD_WAIT_SECONDS) as reply:
+        for size in _copying(reply, into.path):
+            if size > LARGEST_DOWNLOAD:
+                raise into.error(f"is larger than the limit of {LARGEST_DOWNLOAD // MB} MB for a URL")
+        if getattr(reply, "length", None):
+            raise into.error("the connection closed before the end")
