@@ -1,19 +1,72 @@
-"""The manual's examples run as they are written, and its links lead somewhere."""
+"""The manual's examples run as they are written, on a small generated site."""
 
+import csv
+import gzip
 import os
 import re
 import shutil
 import subprocess
+from datetime import timedelta
 
+import numpy as np
+import openpyxl
 import pytest
+from typer.testing import CliRunner
 
-from broadsheet.client import Article
+from broadsheet.client import Article, Filter
+from broadsheet.model.records import now
+from broadsheet.server.cli.app import app
+from broadsheet.server.demo import Gazette
+from broadsheet.server.newsroom import keys
+from broadsheet.server.service import serving
+from broadsheet.server.web import WebOptions
 from broadsheet.storage import Database
 from tests.datasets import ROOT
+from tests.manual.pages import SHELL, WRITTEN, calls, examples
 from tests.running import served
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PATH = os.pathsep.join([str(ROOT / ".tools" / "programs" / "bin"), os.environ["PATH"]])
+#: These run until stopped, fetch a model, or hold a path or a word in capitals for the reader to fill in.
+#: `test_references` checks their flags.
+CANNOT_RUN = re.compile(r"^(serve|worker|demo)\b|encoder|/etc/|\b(ID|FILE|DIR|NAME|RUN|READER)\b")
+
+
+def command(arguments):
+    done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert done.exit_code == 0, (arguments, done.output)
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """The files that the manual names, and the clustered site that they make."""
+    folder, gazette = tmp_path_factory.mktemp("manual"), Gazette(now(), articles=120, readers=60)
+    articles = [("id", "title", "body", "section", "published")]
+    articles += [(a.id, a.title, a.body, a.section, a.published.isoformat()) for a in gazette.articles]
+    articles += [(f"a{n}", title, "", "business", "") for n, title in ((1, "Gold falls"), (9, "Oil rises"))]
+    clicks = [("reader", "article", "kind", "time")]
+    clicks += [(e.reader, e.article, e.kind, e.time.isoformat()) for e in gazette.history()]
+    for name, rows in (("articles.csv", articles), ("clicks.csv", clicks)):
+        with open(folder / name, "w", newline="") as file:
+            csv.writer(file).writerows(rows)
+    (folder / "clicks.csv.gz").write_bytes(gzip.compress((folder / "clicks.csv").read_bytes()))
+    book = openpyxl.Workbook()
+    for row in articles:
+        book.active.append(row)
+    book.save(folder / "cms-export.xlsx")
+    np.save(folder / "ids.npy", ids := [row[0] for row in articles[1:]])
+    np.save(folder / "vectors.npy", np.random.default_rng(0).normal(size=(len(ids), 8)))
+    db = ["--db", str(folder / "broadsheet.db")]
+    command(["import", "articles", str(folder / "articles.csv"), *db])
+    command(["import", "events", str(folder / "clicks.csv"), *db])
+    command(["cluster", "--clusters", "8", *db])
+    return folder
+
+
+@pytest.fixture
+def site(files, tmp_path, monkeypatch):
+    """The working folder is a copy of those files; this is the path of its database."""
+    monkeypatch.chdir(shutil.copytree(files, tmp_path / "site"))
+    return tmp_path / "site" / "broadsheet.db"
 
 
 @pytest.fixture
@@ -23,32 +76,78 @@ def server(tmp_path):
         yield client
 
 
-def examples(page, language, address):
-    text = (ROOT / page).read_text("utf-8").replace("localhost:50051", address)
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+@pytest.mark.parametrize(
+    "commands",
+    [
+        pytest.param(commands, id=f"{page}: {commands[0][0]}")
+        for page in WRITTEN
+        for block in examples(page, SHELL)
+        if (
+            commands := [each for each in calls(block, "broadsheet") if not CANNOT_RUN.search(" ".join(each))]
+        )
+    ],
+)
+def test_commands(site, commands):
+    if commands[0][0] == "import":  # the reader has no database yet
+        site.unlink()
+    for arguments in commands:
+        command(arguments)
 
 
-def test_the_readmes_client_example(server, capsys):
-    (example,) = examples("README.md", "python", server.address)
-    exec(example, {})
-    assert "Giá vàng" in capsys.readouterr().out and len(example.strip().splitlines()) <= 10
+def taken_for_granted(news):
+    """What examples use without making it."""
+    chance, labels = np.random.default_rng(0), np.arange(90) % 3
+    points = np.eye(3)[labels] + chance.normal(0, 0.05, (90, 3))
+    return {
+        "news": news,
+        "Filter": Filter,
+        "midnight": now() + timedelta(hours=6),
+        "labels": labels,
+        "other_labels": labels[::-1],
+        "soft_table": np.eye(3)[labels],
+        "points": points,
+        "unit_vectors": points / np.linalg.norm(points, axis=1, keepdims=True),
+    }
 
 
-def test_the_client_guide(server):
-    names = {}
-    for example in examples("docs/clients.md", "python", server.address):
-        exec(example, names)
-    assert server.status().events >= 2
+@pytest.mark.parametrize("page", [page for page in WRITTEN if examples(page, "python")])
+def test_python(site, page, capsys):
+    with Database(site) as database, served(database) as news:
+        names = {} if page in ("README.md", "docs/clients.md") else taken_for_granted(news)
+        before = news.status().events
+        for example in examples(page, "python"):
+            exec(example.replace("localhost:50051", news.address), names)
+        if page == "README.md":
+            assert "Giá vàng" in capsys.readouterr().out and len(example.strip().splitlines()) <= 10
+        if page == "docs/clients.md":
+            assert news.status().events >= before + 2
+
+
+def shell(program, page, address, **variables):
+    """What the lines of a page that start `program` print, with `address` as the server's."""
+    if not shutil.which(program, path=PATH):
+        pytest.skip(f"needs {program}")
+    lines = re.findall(rf"(?m)^{program} .*", "".join(examples(page, SHELL)).replace("\\\n", " "))
+    script = re.sub(r"localhost:\d+", address, "\n".join(lines))
+    script = re.sub(r"(?m)^curl ", "curl --fail ", script)
+    done = subprocess.run(
+        ["sh", "-ec", script], env={"PATH": PATH, **variables}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def test_grpcurl(server):
-    if not shutil.which("grpcurl", path=PATH):
-        pytest.skip("needs grpcurl")
-    (script,) = [block for block in examples("docs/clients.md", "sh", server.address) if "grpcurl" in block]
-    done = subprocess.run(
-        ["sh", "-ec", script], env={"PATH": PATH}, capture_output=True, text=True, check=True
-    )
-    assert "broadsheet.v1.FeedService" in done.stdout and "Gold miners cut jobs" in done.stdout
+    output = shell("grpcurl", "docs/clients.md", server.address)
+    assert "broadsheet.v1.FeedService" in output and "Gold miners cut jobs" in output
+
+
+def test_curl(site):
+    with Database(site) as database:
+        key = keys.create(database, "site", "write", now())
+        with serving(database, worker=False, web_port=0, web=WebOptions(public=True)) as address:
+            output = shell("curl", "docs/desk.md", address.web, KEY=key)
+    assert '"edition"' in output and '"items"' in output
 
 
 def test_node(server):
@@ -59,13 +158,3 @@ def test_node(server):
         ["node", "feed.js", server.address], cwd=folder, capture_output=True, text=True, check=True
     )
     assert done.stdout.startswith("Gold miners cut jobs") and "prices" not in done.stdout
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for target, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        linked = page.parent / target if target else page
-        assert linked.exists(), target
-        if heading:
-            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
-            assert heading in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]

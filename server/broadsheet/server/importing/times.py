@@ -38,7 +38,7 @@ _ORDER_ADVICE, _ZONE_ADVICE = "--day-first or --month-first", "--timezone, such 
 
 class _Words(parser.parserinfo):
     # Vietnamese spreadsheets write SA and CH, which would pass for the names of zones.
-    AMPM = [("am", "a", "sa"), ("pm", "p", "ch")]  # type: ignore[assignment, list-item]
+    AMPM = [("am", "a", "sa"), ("pm", "p", "ch")]  # type: ignore[list-item]
 
 
 _PARSER = parser.parser(_Words())
