@@ -24,6 +24,14 @@ def cell(text: str | None) -> str:
     return " ".join((text or "").split()).replace("|", "\\|")
 
 
+def written(argument: Any) -> str:
+    """An argument or a flag as it is typed, with its choices or the name of its value."""
+    if argument.opts[0][0] != "-":
+        return str(argument.metavar or argument.name.upper())
+    value = "|".join(getattr(argument.type, "choices", ())) or argument.metavar or ""
+    return f"{' / '.join(argument.opts + argument.secondary_opts)} {value}"
+
+
 def commands(command: Any, name: str) -> Iterator[str]:
     if children := getattr(command, "commands", None):
         for word, child in children.items():
@@ -33,15 +41,8 @@ def commands(command: Any, name: str) -> Iterator[str]:
     yield f"## `{name}`\n\n{inspect.cleandoc(command.help or '')}\n"
     yield "| Argument | Default | Meaning |\n|---|---|---|"
     for each in shown:
-        flags = " / ".join(each.opts + each.secondary_opts) if each.opts[0][0] == "-" else each.name.upper()
-        usual = (
-            "required"
-            if each.required
-            else f"`{each.default}`"
-            if each.default not in (None, "", False)
-            else ""
-        )
-        yield f"| `{flags}` | {usual} | {cell(each.help)} |"
+        usual = "" if each.default in (None, "", False) else f"`{each.default}`"
+        yield f"| `{cell(written(each))}` | {'required' if each.required else usual} | {cell(each.help)} |"
     yield ""
 
 

@@ -147,6 +147,7 @@ def test_a_mistake_gets_one_short_line(tmp_path):
             "in use": ["serve", "--port", taken.getsockname()[1], *db],
             "refused": ["status", "--db", f"postgresql://editor:s3cret@127.0.0.1:{free_port()}/site"],
             "nowhere.csv": ["import", "articles", tmp_path / "nowhere.csv", *db],
+            "can't encode": ["key", "create", os.fsdecode(b"\xff"), *db],
             "'minkowski' is unknown": ["reindex", "--metric", "minkowski", *db],
         }
         for cause, arguments in mistakes.items():

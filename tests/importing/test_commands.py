@@ -40,6 +40,10 @@ def test_the_report_tells_replaced_from_repeated(site):
     assert "1 new, 1 replaced, 2 repeated in the file" in report
 
 
+def test_a_map_needs_both_its_halves():
+    assert "FIELD=COLUMN" in CliRunner().invoke(importing.app, ["articles", "a.csv", "--map", "title"]).stderr
+
+
 def test_standard_input_to_standard_output(site):
     assert "1 new" in run(importing.app, site, "readers", "-", input="user_id\n007\n")
     assert json.loads(run(exporting.app, site, "readers", "-", "--format", "jsonl"))["id"] == "007"

@@ -67,7 +67,9 @@ def run() -> int:
     except Exception as error:
         from broadsheet.model.errors import BroadsheetError
 
-        if not isinstance(error, BroadsheetError | OSError):
+        if not isinstance(
+            error, BroadsheetError | OSError | UnicodeEncodeError
+        ):  # the last, from an argument
             raise
         warn(f"Error: {error}")
         return 1

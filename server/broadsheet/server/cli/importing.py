@@ -99,7 +99,9 @@ def _add_command(what: str) -> None:
     ) -> None:
         from broadsheet.server.importing import Options, import_file
 
-        pairs = (each.partition("=") for each in mapped or ())
+        pairs = [each.partition("=") for each in mapped or ()]
+        if not all(column for _, _, column in pairs):
+            raise typer.BadParameter("give FIELD=COLUMN, such as title=Headline", param_hint="--map")
         options = Options(
             map={field.strip().lower(): column for field, _, column in pairs},
             drop=drop or (),
