@@ -3,16 +3,20 @@
 The reference knows more than the detector, which sees a headline and 200 characters. Two articles are one
 story if their whole texts share half of their runs of three words. MIND and THUCNews have only
 headlines, so there the reference is an equal headline. Headlines are alike if they share 60% of their words.
+
+The thresholds were set on the TUNED sets. Leave the HELD_OUT sets out of any further tuning.
 """
 
 import argparse
 import csv
 import gzip
+import json
 import random
 import re
 import time
 from itertools import combinations
 
+import feedparser
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
@@ -20,15 +24,32 @@ from benchmarks import DATA
 from benchmarks.vectors import mind_rows
 from broadsheet.model import Article
 from broadsheet.server.desk import Stories
-from broadsheet.server.newsroom.catalogue import summary_of
+from broadsheet.server.newsroom.summaries import summary_of
+from broadsheet.server.text.tokens import plain
+
+TUNED, HELD_OUT = ("vnexpress", "bbc", "mind"), ("agnews", "thucnews", "feeds")
 
 
 def load(name):
     """(headline, text) for each article."""
+    if name == "feeds":
+        return [
+            (title, plain(text).strip())
+            for path in sorted((DATA / name).iterdir())
+            for title, text in _entries(path)
+        ]
     if name == "mind":
         return [(row[3], "") for row in mind_rows("news")]
     with gzip.open(DATA / name / "articles.csv.gz", "rt") as file:
         return [(row["title"], row.get("text") or row.get("description", "")) for row in csv.DictReader(file)]
+
+
+def _entries(path):
+    if path.suffix == ".json":
+        items = json.loads(path.read_bytes())["items"]
+        return [(item.get("title", ""), item.get("content_html", "")) for item in items]
+    entries = feedparser.parse(path.read_bytes()).entries
+    return [(entry.get("title", ""), entry.get("summary", "")) for entry in entries]
 
 
 def stories_of(articles):
@@ -106,7 +127,8 @@ def measure(name, show):
     started = time.process_time()
     stories = stories_of(articles)
     spent, joined = time.process_time() - started, pairs_of(stories.tolist())
-    print(f"\n{name}: {len(articles):,} articles, {1e6 * spent / len(articles):.0f} µs each")
+    print(f"\n{name}, {'held out' if name in HELD_OUT else 'tuned on'}: {len(articles):,} articles")
+    print(f"  {1e6 * spent / len(articles):.0f} µs each")
     alike = jaccards(titles, 1, 0.6)
     if any(texts):
         same = jaccards(texts, 3, 0.5).keys() | pairs_of(articles)
@@ -129,18 +151,19 @@ def measure(name, show):
             print(f"  {label}:", *(f"{titles[at]} || {texts[at][:200]!r}" for at in pair), sep="\n      ")
 
     chance = random.Random(0)
-    drawn = chance.sample([at for at, title in enumerate(titles) if len(title.split()) > 1], 1000)
+    editable = [at for at, title in enumerate(titles) if len(title.split()) > 1]
+    drawn = chance.sample(editable, count := min(1000, len(editable)))
     for label, edit in EDITS.items():
         if any(texts) or "dateline" not in label and "both" not in label:
             found = stories_of(
                 [*(articles[at] for at in drawn), *(edit(*articles[at], chance) for at in drawn)]
             )
-            print(f"  edited copies, {label}: recall {np.mean(found[:1000] == found[1000:]):.3f}")
+            print(f"  edited copies, {label}: recall {np.mean(found[:count] == found[count:]):.3f}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=["vnexpress", "bbc", "mind", "agnews", "thucnews"])
+    parser.add_argument("names", nargs="*", default=[*HELD_OUT, *TUNED])
     parser.add_argument("--show", type=int, default=0, help="print this many disagreements of each kind")
     options = parser.parse_args()
     for name in options.names:

@@ -23,7 +23,7 @@ http {{
     proxy_cache_path cache keys_zone=editions:1m;
     server {{
         listen 127.0.0.1:{port};
-        location /editions/ {{
+        location /editions {{
             proxy_pass http://{origin};
             proxy_cache editions;
             proxy_cache_lock on;

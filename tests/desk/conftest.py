@@ -1,19 +1,13 @@
 import pytest
 
-from broadsheet.storage import Database
 from tests.desk import paper
-from tests.running import Clock, served
+from tests.running import served
 
 
 @pytest.fixture
-def clock():
-    return Clock()
-
-
-@pytest.fixture
-def blank(tmp_path, clock):
+def blank(sqlite, clock):
     """A client of an empty site on SQLite, whose clock stands still."""
-    with Database(str(tmp_path / "site.db")) as database, served(database, clock) as client:
+    with served(sqlite, clock) as client:
         yield client
 
 

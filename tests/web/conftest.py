@@ -4,22 +4,14 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import sync_playwright
 
-from broadsheet.storage import Database
-from tests.running import Clock
 from tests.web.visiting import opened
 
 
 @pytest.fixture
-def clock():
-    return Clock()
-
-
-@pytest.fixture
-def start(tmp_path, clock):
+def start(sqlite, clock):
     """Starts a server with a web port on SQLite; see `opened`."""
     with ExitStack() as stack:
-        database = stack.enter_context(Database(str(tmp_path / "site.db")))
-        yield lambda **options: stack.enter_context(opened(database, clock, **options))
+        yield lambda **options: stack.enter_context(opened(sqlite, clock, **options))
 
 
 @pytest.fixture(scope="module")

@@ -32,6 +32,7 @@ def test_sign_in_pin_see_it_first_retract_and_see_it_gone(start, page):
     with page.expect_navigation():
         comet.get_by_role("button", name="Pin").press("Enter")
     assert ids(site.news.feed("r"))[0] == "z" and site.news.rules()[0].author == "admin key"
+    assert comet.get_by_role("button", name="Unpin").is_visible()
 
     comet.get_by_role("button", name="Retract").click()
     page.get_by_role("status").filter(has_text="Retract article z").wait_for()
@@ -52,6 +53,35 @@ def test_sign_in_pin_see_it_first_retract_and_see_it_gone(start, page):
     page.get_by_role("status").filter(has_text="Bury article a0").wait_for()
     page.get_by_role("button", name="Sign out").click()
     page.get_by_label("Your key").wait_for()
+
+
+def test_by_keyboard_an_editor_retracts_a_story_is_shown_its_copy_and_undoes_it(start, page):
+    site, title = start(), "Comet seen over the harbour at dawn"
+    site.news.put_articles([Article("ours", title), Article("wire", f"UPDATE 2-{title}")])
+
+    def press(name):
+        """Tabs to the next control of that name, and presses it."""
+        for _ in range(20):
+            page.keyboard.press("Tab")
+            if page.evaluate("document.activeElement.innerText") == name:
+                assert page.evaluate("getComputedStyle(document.activeElement).outlineStyle") == "solid"
+                with page.expect_navigation():
+                    return page.keyboard.press("Enter")
+        raise AssertionError(f"{name} cannot be reached")
+
+    page.goto(f"{site.url}/articles?q=ours")
+    press("Retract")
+    assert "wire" in page.get_by_role("region", name="Copies").inner_text()
+    assert ids(site.news.feed("r")) == ["wire"] and "under 1 other id" in site.get("/rules").text
+    page.locator(".notice:focus").wait_for()
+    press("Retract")
+    assert ids(site.news.feed("r")) == [] and "other id" not in site.get("/rules").text
+    page.locator(".notice:focus").wait_for()
+    press("Undo")
+    assert ids(site.news.feed("r")) == ["wire"]
+    page.locator(".notice:focus").wait_for()
+    press("Restore")
+    assert site.news.rules() == []
 
 
 def test_headlines_show_as_typed_on_a_phone_and_nothing_is_fetched_from_elsewhere(start, page):

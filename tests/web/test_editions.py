@@ -44,6 +44,7 @@ def test_the_etag_changes_exactly_when_the_edition_does(start, clock):
         same = site.get(path, If_None_Match=etag)
         assert (same.status, same.text) == (304, "")
         assert same.headers["Cache-Control"] == "public, max-age=45, must-revalidate"
+        assert "Vary" not in same.headers
         site.news.retract(retracted)
         assert site.get(path, If_None_Match=etag).status == 200
     assert listed(site.get("/editions/front.json")) == ["a", "b"]
@@ -93,16 +94,14 @@ def test_a_retired_clusters_url_leads_to_its_successor_and_back(start, clock):
     [heir] = (cluster.id for cluster in site.news.clusters())
     for retired in {1, 2, 3} - {heir}:
         moved = site.get(f"/editions/{retired}.atom?limit=5")
-        assert (moved.status, moved.headers["Location"]) == (302, f"/editions/{heir}.atom?limit=5")
+        assert (moved.status, moved.headers["Location"]) == (302, f"{heir}.atom?limit=5")
         assert site.get(f"/clusters/{retired}").headers["Location"] == f"/clusters/{heir}"
     site.news.restore_run(1)
     assert [site.get(f"/editions/{id}.json").status for id in (1, 2, 3)] == [200] * 3
     for name in ("99", "0", "-1", "01", "x", "9" * 30):
         missing = site.get(f"/editions/{name}.json")
         assert (missing.status, missing.headers["Cache-Control"]) == (404, "no-store")
-    assert [site.get(f"/editions/1.json?limit={limit}").status for limit in ("0", "x", "9" * 400)] == [
-        400
-    ] * 3
+    assert {site.get(f"/editions/1.json?limit={limit}").status for limit in ("0", "x", "9" * 400)} == {400}
 
 
 def test_a_site_needs_no_grpc(start, clock):
@@ -123,7 +122,7 @@ def test_a_site_needs_no_grpc(start, clock):
     assert listed(edition)[0].startswith("arts") and edition.headers["Access-Control-Allow-Origin"] == "*"
 
     assert [site.get(placement).status, site.get("/events", key=read, body=events).status] == [401, 403]
-    assert site.get("/").status == 303
+    assert site.get("/").status == 303 and "POST" in site.get("/events", key=write).headers["Allow"]
     event = {"reader": "r", "article": "a"}
     bad = [
         {"kind": "stare"},
@@ -144,6 +143,21 @@ def test_a_site_needs_no_grpc(start, clock):
     ):
         refused = site.get("/events", key=write, body=body)
         assert refused.status == 400 and refused.json()["error"], body
+
+
+def test_the_json_has_the_released_fields(start, clock):
+    site = start()
+    paper.fill(site.news, clock)
+    edition, placement = site.get("/editions/1.json").json(), site.get("/placement?reader=arts-fan-0").json()
+    for found, fields in (
+        (site.get("/editions.json").json()["editions"][0], "cluster label edition"),
+        (edition, "cluster label made items"),
+        (edition["items"][0], "article score reason"),
+        (edition["items"][0]["article"], "id title teaser section url image published metadata"),
+        (placement, "cluster label edition memberships outlier"),
+        (placement["memberships"][0], "cluster label weight"),
+    ):
+        assert found.keys() == set(fields.split())
 
 
 def test_editions_that_need_a_key_are_not_for_shared_caches(start):

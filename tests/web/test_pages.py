@@ -1,5 +1,6 @@
 """The dashboard over plain HTTP: every state of a site, its forms, and its guards."""
 
+import re
 from datetime import timedelta
 
 import numpy as np
@@ -10,7 +11,7 @@ from broadsheet.server.clustering import Clusters
 from broadsheet.server.newsroom import keys
 from broadsheet.server.web.atlas import HEIGHT, WIDTH, Atlas
 from tests.desk import paper
-from tests.running import eventually
+from tests.running import eventually, ids
 from tests.web.visiting import opened
 
 PAGES = (
@@ -61,21 +62,39 @@ def test_the_form_previews_saves_changes_and_explains_a_mistake(start, clock):
     assert (
         'class="differs"' in site.get(f"/rule?action=cap&kind=section&name=arts&share=25&cluster={arts}").text
     )
+    assert "No stored article matches" in site.get("/rule?action=cap&name=Arts&share=25").text
     assert site.news.rules() == []
     assert site.get("/rule", form=form).status == 303
     [rule] = site.news.rules()
-    assert (rule.share, rule.slot, rule.clusters, rule.end.isoformat()) == (
-        0.25,
-        None,
-        [arts],
-        "2030-03-02T06:30:00+00:00",
-    )
+    assert (rule.share, rule.slot, rule.clusters) == (0.25, None, [arts])
+    assert rule.end.isoformat() == "2030-03-02T06:30:00+00:00"
     assert 'value="2030-03-02T06:30"' in site.get(f"/rule?change={rule.id}").text
     site.get("/rule", form=form | {"id": rule.id, "share": "50"})
     for change in ({"share": "nan"}, {"share": "half"}, {"end": "soon"}, {"name": ""}, {"cluster": "99"}):
         refused = site.get("/rule", form=form | change)
         assert refused.status == 400 and 'role="alert"' in refused.text and 'value="for now"' in refused.text
     assert [(each.id, each.share) for each in site.news.rules()] == [(rule.id, 0.5)]
+
+
+def test_a_card_shows_what_its_audience_reads_and_the_front_page_does_not(start, clock):
+    site = start()
+    arts = paper.fill(site.news, clock)["arts"]
+    for slot in range(1, 6):
+        site.news.put_rule(Rule("pin", article=f"money-{slot}", slot=slot))
+    edition, common = ids(site.news.edition(arts)), ids(site.news.edition(limit=20))
+    own = [id for id in edition if id not in common]
+    [card] = (card for card in site.get("/").text.split("<article")[1:] if f'"/clusters/{arts}"' in card)
+    shown = re.findall(r'<li value="(\d+)"><a [^>]*>([^<]*)', card)
+    assert shown == [(str(edition.index(id) + 1), id) for id in ("money-1", "money-2", *own[:2])]
+
+
+def test_words_find_headlines_on_a_site_with_its_own_vectors(start):
+    site, titles = start(), ["Đường sắt đô thị", "Lịch thi đấu", "Đường bộ", "Sắt, đường và gạo"]
+    site.news.put_articles(Article(f"a{n}", title, vector=[1, n]) for n, title in enumerate(titles))
+    site.news.retract("a3")
+    found = site.get("/articles?q=duong+sat").text
+    assert [title for title in titles if title in found] == titles[:1]
+    assert ">Restore<" in site.get("/articles?q=a3").text
 
 
 def test_roles_are_those_of_grpc_and_a_session_ends_with_its_key(start, clock):

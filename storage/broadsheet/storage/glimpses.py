@@ -20,12 +20,16 @@ class Tally(NamedTuple):
 
 
 def tallies(transaction: Transaction, latest: int) -> dict[str, Tally]:
-    """By reader, over the `latest` timed events."""
-    recent = select(events.c.reader, events.c.article, events.c.kind).where(events.c.counted.is_not(None))
-    rows = recent.order_by(events.c.counted.desc()).limit(latest).subquery()
+    """By reader, over the timed ones among the `latest` events to arrive.
+
+    Those lie side by side on the disk, which the latest by their own times need not.
+    """
+    recent = select(events.c.reader, events.c.article, events.c.kind, events.c.counted)
+    rows = recent.order_by(events.c.version.desc()).limit(latest).subquery()
     shown = func.sum(case((rows.c.kind == "impression", 1), else_=0)).label("shown")
     clicked = func.max(case((rows.c.kind == "click", 1), else_=0)).label("clicked")
-    pairs = select(rows.c.reader, shown, clicked).group_by(rows.c.reader, rows.c.article).subquery()
+    timed = select(rows.c.reader, shown, clicked).where(rows.c.counted.is_not(None))
+    pairs = timed.group_by(rows.c.reader, rows.c.article).subquery()
     taken = case((pairs.c.shown > 0, pairs.c.clicked), else_=0)
     query = select(pairs.c.reader, *map(func.sum, (pairs.c.shown, taken, pairs.c.clicked))).group_by(
         pairs.c.reader

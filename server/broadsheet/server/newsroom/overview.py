@@ -6,19 +6,22 @@ from dataclasses import replace
 from datetime import datetime
 
 from broadsheet.model import Audit, Experiment, Run
+from broadsheet.model.records import Clock
 from broadsheet.server.clustering import Clusters
 from broadsheet.server.newsroom import experiments
 from broadsheet.storage import Database, glimpses, runs
 from broadsheet.storage.experiments import by_name
 
 # How long experiments' results are kept, and how long a page waits for new ones.
-_FRESH_SECONDS, _PATIENCE_SECONDS = 60.0, 0.1
+_FRESH_SECONDS, _PATIENCE_SECONDS = 60.0, 0.25
 
 
 class Overview:
-    def __init__(self, database: Database) -> None:
-        self._database, self._lock = database, threading.Lock()
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database, self._clock, self._lock = database, clock, threading.Lock()
         self._results: dict[str, Experiment] = {}
+        #: When the experiments' reports were made.
+        self.reported: datetime | None = None
         self._counting = threading.Thread()
         self._counted: list[Experiment] = []
         self._counted_at = 0.0
@@ -57,3 +60,4 @@ class Overview:
 
     def _count(self) -> None:
         self._results = {each.name: each for each in experiments.results(self._database)}
+        self.reported = self._clock()

@@ -15,6 +15,8 @@ from broadsheet.storage import rules
 USUAL_STRENGTH = 5.0
 #: Which actions take each number.
 NUMBERS = {"slot": ("pin",), "strength": ("boost", "bury"), "share": ("cap",)}
+#: The actions that can name only one kind of thing.
+SUBJECTS = {"pin": "article", "cap": "section"}
 
 
 class Rules:
@@ -87,7 +89,7 @@ def completed(rule: Rule, view: View, now: datetime) -> Rule:
 
 def _check_subject(rule: Rule) -> None:
     named = [name for name in ("article", "section", "tag") if getattr(rule, name)]
-    needed = {"pin": "article", "cap": "section"}.get(rule.action)
+    needed = SUBJECTS.get(rule.action)
     if needed and named != [needed]:
         raise InvalidArgument(f"{needed}: a {rule.action} names one {needed}, and nothing else")
     if len(named) != 1:

@@ -24,7 +24,7 @@ class Survey:
     view: View
     ids: list[str]
     vectors: Floats
-    #: Each one's cluster, by position; -1 for an outlier, or with no clusters.
+    #: Each one's cluster, by position; negative for an outlier, or with no clusters.
     positions: Ints
     #: (readers, 3): the fields of `Tally`.
     tallies: Ints
@@ -78,8 +78,7 @@ class Surveyor:
             found = readers.vectors_of(transaction, space.id, space.dimension, list(set(ids)))
         positions = np.full(len(found.ids), -1)
         if view.clusters and found.ids:
-            outliers = view.clusters.outliers(found.vectors, found.clicks, found.focus)
-            positions = np.where(outliers, -1, view.clusters.nearest(found.vectors))
+            positions = view.clusters.place(found.vectors, found.clicks, found.focus)
         counts = np.array([tallies.get(id, _NOTHING) for id in found.ids], np.int64).reshape(-1, 3)
         total = Tally(*map(sum, zip(_NOTHING, *tallies.values(), strict=True)))
         return Survey(view, found.ids, found.vectors, positions, counts, total)

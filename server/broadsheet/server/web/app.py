@@ -8,7 +8,7 @@ from broadsheet.server.newsroom.keys import Keyring
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.newsroom.overview import Overview
 from broadsheet.server.newsroom.survey import Surveyor
-from broadsheet.server.web import api, failures, guards, lookups, pages, wording
+from broadsheet.server.web import api, editions, failures, guards, lookups, pages, probes, wording
 from broadsheet.server.web.context import Site
 from broadsheet.server.web.options import WebOptions
 from broadsheet.server.web.printing import Printer
@@ -31,7 +31,7 @@ def make_app(room: Newsroom, keys: Keyring, options: WebOptions, metrics: Callab
         keys,
         options,
         metrics,
-        Overview(room.database),
+        Overview(room.database, mirror.clock),
         Surveyor(mirror),
         Printer(room, options.metadata),
         Sessions(mirror.clock),
@@ -39,7 +39,7 @@ def make_app(room: Newsroom, keys: Keyring, options: WebOptions, metrics: Callab
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(wording.FILTERS)
     app.jinja_env.globals.update(lookups.GLOBALS)
-    for blueprint in (api.editions, api.api, api.probes, pages.door, pages.desk):
+    for blueprint in (editions.editions, api.api, probes.probes, pages.door, pages.desk):
         app.register_blueprint(blueprint)
     app.before_request(guards.check_origin)
     app.after_request(_with_headers)

@@ -9,18 +9,22 @@ from broadsheet.model import Audit
 from broadsheet.server.clustering import Clusters
 from broadsheet.server.ranking.arrays import Floats, Ints
 
-WIDTH = 900
+WIDTH, _LINE = 900, 10
 
 
 class Band(NamedTuple):
-    """One cluster's share of the readers from run to run, as an SVG polygon's points."""
+    """One cluster's share of the readers from run to run."""
 
     cluster: int
+    #: An SVG polygon's.
     points: str
+    #: Where its middle is in the last run, if it is thick enough there for a label.
+    end: float | None
 
 
-def bands(runs: Sequence[Clusters], height: float) -> list[Band]:
-    """Run i stands in the middle of the i-th of equal columns. An absent cluster's band has no width."""
+def bands(runs: Sequence[Clusters]) -> tuple[int, list[Band]]:
+    """The chart's height, and its bands. Run i stands in the middle of the i-th of equal columns."""
+    height = min(max(16 * len(runs[-1]), 220), 480)
     ids: Ints = np.unique(np.concatenate([run.ids for run in runs]))
     shares = np.zeros((len(ids) + 1, len(runs)))
     for column, run in enumerate(runs):
@@ -28,8 +32,12 @@ def bands(runs: Sequence[Clusters], height: float) -> list[Band]:
     edges = np.repeat(shares.cumsum(axis=0) * height, 2, axis=1)
     xs = (np.arange(len(runs))[:, None] + [0.25, 0.75]).ravel() * WIDTH / len(runs)
     xs[[0, -1]] = 0, WIDTH
-    return [
-        Band(id, points([*zip(xs, top, strict=True), *zip(xs[::-1], bottom[::-1], strict=True)]))
+    return height, [
+        Band(
+            id,
+            points([*zip(xs, top, strict=True), *zip(xs[::-1], bottom[::-1], strict=True)]),
+            round((top[-1] + bottom[-1]) / 2, 1) if bottom[-1] - top[-1] >= _LINE else None,
+        )
         for id, top, bottom in zip(ids.tolist(), edges, edges[1:], strict=False)
     ]
 

@@ -10,7 +10,7 @@ from werkzeug.datastructures import MultiDict
 from broadsheet.model.desk import Rule
 from broadsheet.model.errors import InvalidArgument, NotFound
 from broadsheet.server.newsroom import checks
-from broadsheet.server.newsroom.rules import NUMBERS
+from broadsheet.server.newsroom.rules import NUMBERS, SUBJECTS
 
 N = TypeVar("N", int, float)
 _WHOLE = re.compile(r"[1-9][0-9]{0,17}")
@@ -43,7 +43,8 @@ def _time(values: Mapping[str, str], name: str) -> datetime | None:
 
 def rule(form: "MultiDict[str, str]", author: str) -> Rule:
     """The form has every action's fields, of which only the chosen one's count."""
-    action, kind = form.get("action", ""), form.get("kind", "article")
+    action = form.get("action", "")
+    kind = SUBJECTS.get(action) or form.get("kind", "article")
     checks.choice("kind", kind, ("article", "section", "tag"))
     if not (name := form.get("name", "")):
         raise InvalidArgument(f"name: say which {kind}")
@@ -68,22 +69,14 @@ def rule(form: "MultiDict[str, str]", author: str) -> Rule:
     )
 
 
-def fields_of(rule: Rule) -> "MultiDict[str, str]":
-    """The form, filled in to change a rule."""
+def fields_of(rule: Rule, successors: Mapping[int, int]) -> "MultiDict[str, str]":
+    """The form, filled in to change a rule. A retired cluster gives way to its successor."""
     kind = "article" if rule.article else "section" if rule.section else "tag"
     numbers = {"slot": rule.slot, "strength": rule.strength, "share": rule.share and 100 * rule.share}
     times = {"start": rule.start, "end": rule.end}
-    return MultiDict(
-        [
-            *{
-                "action": rule.action,
-                "kind": kind,
-                "name": getattr(rule, kind),
-                "note": rule.note,
-                "id": rule.id,
-            }.items(),
-            *((name, f"{value:.10g}") for name, value in numbers.items() if value),
-            *((name, f"{time:%Y-%m-%dT%H:%M}") for name, time in times.items() if time),
-            *(("cluster", str(id)) for id in rule.clusters),
-        ]
-    )
+    form = MultiDict({"action": rule.action, "kind": kind, "name": getattr(rule, kind)})
+    form.update({"note": rule.note, "id": rule.id})
+    form.update({name: f"{value:.10g}" for name, value in numbers.items() if value})
+    form.update({name: f"{time:%Y-%m-%dT%H:%M}" for name, time in times.items() if time})
+    form.setlist("cluster", [str(successors.get(id, id)) for id in rule.clusters])
+    return form

@@ -7,8 +7,9 @@ from flask import request
 
 from broadsheet.model import Summary
 from broadsheet.model.desk import Rule
-from broadsheet.server.web.api import edition_url
+from broadsheet.server.newsroom.rules import state_of
 from broadsheet.server.web.context import site
+from broadsheet.server.web.editions import edition_url
 from broadsheet.server.web.guards import is_admin
 from broadsheet.server.web.navigation import here
 
@@ -19,16 +20,36 @@ def summary(id: str) -> Summary | None:
     return None if slot is None else view.catalogue.summaries[slot]
 
 
+def rules_on(article: str, cluster: int | None) -> dict[str, Rule]:
+    """By action, the rules in force that name the article for just that cluster, or for everybody."""
+    mirror = site().room.mirror
+    covering = mirror.view.steering.covering(cluster, mirror.clock().timestamp())
+    audience = [cluster] if cluster else []
+    return {
+        rule.action: rule for rule in covering if rule.article == article and list(rule.clusters) == audience
+    }
+
+
+def copies_left(rule: Rule) -> list[Summary]:
+    """If it is a retraction that has not ended, the copies of its article that are still served."""
+    room = site().room
+    retracts = rule.action == "block" and rule.article and not rule.clusters
+    return (
+        room.rules.copies(rule.article) if retracts and state_of(rule, room.mirror.clock()) != "ended" else []
+    )
+
+
 def just_saved() -> Rule | None:
     rules = site().room.mirror.view.steering.rules
     return next((rule for rule in rules if rule.id == request.args.get("saved")), None)
 
 
 GLOBALS: dict[str, Callable[..., Any]] = {
-    "copies_of": lambda id: site().room.rules.copies(id),
+    "copies_left": copies_left,
     "edition_url": edition_url,
     "here": here,
     "is_admin": is_admin,
     "just_saved": just_saved,
+    "rules_on": rules_on,
     "summary": summary,
 }

@@ -1,34 +1,44 @@
 """Finding articles, and one article's page."""
 
+from collections.abc import Iterable
+from itertools import islice
+
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from broadsheet.model import Filter, Query, Summary
 from broadsheet.model.errors import FailedPrecondition, InvalidArgument, NotFound
 from broadsheet.server.newsroom.editions import edition
+from broadsheet.server.text.tokens import folded
 from broadsheet.server.web.context import site
 from broadsheet.server.web.lookups import summary
 
-_FOUND, _SIMILAR, _COPIES, _DEPTH, _EDITIONS = 30, 8, 10, 30, 64
+_FOUND, _SCANNED, _SIMILAR, _COPIES = 30, 20_000, 8, 10
+#: An article is looked for this far down this many editions.
+_DEPTH, _EDITIONS = 30, 64
 
 
 def search() -> ResponseReturnValue:
     """With no words, the newest. An id finds its article even if that may not be served."""
     room, words, section = site().room, request.args.get("q", "").strip(), request.args.get("section", "")
     view, wanted = room.mirror.view, Filter(sections=[section]) if section else None
-    found: list[Summary] = []
-    problem = None
-    if not words:
-        allowed = view.eligibility.allowed(room.mirror.clock().timestamp(), wanted)
-        found = [view.catalogue.summaries[slot] for slot in view.shelf.newest(allowed.mask, _FOUND)]
-    elif exact := summary(words):
+    found: Iterable[Summary]
+    if exact := summary(words):
         found = [exact]
-    elif view.space.given:
-        problem = "No article has that id. This site supplies its own vectors, so words cannot find one."
-    else:
-        found = [hit.article for hit in room.search.articles([Query(text=words)], _FOUND, filter=wanted)[0]]
+    elif words and not view.space.given:
+        found = (hit.article for hit in room.search.articles([Query(text=words)], _FOUND, filter=wanted)[0])
+    else:  # vectors that the site supplies cannot be compared with words
+        allowed = view.eligibility.allowed(room.mirror.clock().timestamp(), wanted)
+        slots = view.shelf.newest(allowed.mask, _SCANNED if words else _FOUND).tolist()
+        newest, terms = (view.catalogue.summaries[slot] for slot in slots), folded(words).split()
+        found = (each for each in newest if all(map(folded(each.title).__contains__, terms)))
     return render_template(
-        "search.html", found=found, words=words, sections=sorted(view.shelf.section_names), problem=problem
+        "search.html",
+        found=list(islice(found, _FOUND)),
+        words=words,
+        sections=sorted(view.shelf.section_names),
+        by_headline=view.space.given,
+        scanned=_SCANNED,
     )
 
 

@@ -14,7 +14,7 @@ from broadsheet.server.web import charts
 from broadsheet.server.web.atlas import Atlas
 from broadsheet.server.web.context import site
 
-_RUNS, _BANDS_HEIGHT = 8, 220
+_RUNS = 8
 
 
 def audiences() -> ResponseReturnValue:
@@ -27,7 +27,7 @@ def audiences() -> ResponseReturnValue:
         map=_map(survey, clusters, lineage) if clusters else None,
         runs=[run for run, _ in lineage],
         labels=labels,
-        bands=charts.bands([found for _, found in lineage], _BANDS_HEIGHT) if len(lineage) > 1 else [],
+        bands=charts.bands([found for _, found in lineage]) if len(lineage) > 1 else None,
     )
 
 
@@ -61,8 +61,9 @@ def _map(survey: Survey, clusters: Clusters, lineage: Sequence[tuple[Run, Cluste
 
 
 def _short_names(labels: Sequence[dict[str, Any]]) -> list[str]:
-    """Each cluster's sections, or where others have the same, its first term that is not taken."""
+    """Each cluster's sections, and where others have the same, its first term that is not taken."""
     names = [described["label"].partition(":")[0] for described in labels]
     for at in [at for at, name in enumerate(names) if names.count(name) > 1]:
-        names[at] = next((term for term in labels[at]["terms"] if term not in names), names[at])
+        longer = (f"{names[at]}: {term}" for term in labels[at]["terms"])
+        names[at] = next((name for name in longer if name not in names), names[at])
     return names

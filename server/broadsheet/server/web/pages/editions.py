@@ -1,8 +1,11 @@
 """The editions side by side, and one of them at length."""
 
+from collections.abc import Container
+
 from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from broadsheet.model import Edition, Item
 from broadsheet.model.errors import NotFound
 from broadsheet.server.newsroom.editions import edition as edition_of
 from broadsheet.server.newsroom.editions import position_of
@@ -10,7 +13,9 @@ from broadsheet.server.newsroom.succession import successor
 from broadsheet.server.web import forms
 from broadsheet.server.web.context import site
 
-_FRONT, _COLUMN, _LONG, _COLUMNS = 9, 4, 60, 48
+_FRONT, _LONG, _CARDS = 9, 60, 48
+#: A card shows this many of an edition's first articles, and then its own from this far down.
+_CARD, _LEADING, _DEPTH = 4, 2, 30
 #: An article that is not this high on the front page is an edition's own.
 _COMMON = 20
 
@@ -22,19 +27,28 @@ def front() -> ResponseReturnValue:
     page = edition_of(view, None, _COMMON, now)
     by_size = sorted(range(len(view.labels)), key=lambda at: -view.clusters.sizes[at] if view.clusters else 0)
     start = max(forms.number(request.args, "from", int) or 0, 0)
+    common = {item.article.id for item in page.items}
+    editions = [
+        (edition_of(view, at, _DEPTH, now), view.labels[at]) for at in by_size[start : start + _CARDS]
+    ]
     return render_template(
         "front.html",
         page=page,
         length=_FRONT,
-        common={item.article.id for item in page.items},
-        columns=[
-            (edition_of(view, at, _COLUMN, now), view.labels[at]) for at in by_size[start : start + _COLUMNS]
-        ],
+        common=common,
+        cards=[(each, traits, _highlights(each, common)) for each, traits in editions],
         clusters=len(by_size),
-        more=start + _COLUMNS if start + _COLUMNS < len(by_size) else None,
+        more=start + _CARDS if start + _CARDS < len(by_size) else None,
         survey=survey,
         stored=len(view.shelf),
     )
+
+
+def _highlights(edition: Edition, common: Container[str]) -> list[tuple[int, Item]]:
+    """(place, item), in order. On a day of big news, the first few alone are the same on every card."""
+    placed = list(enumerate(edition.items, 1))
+    rest = sorted(placed[_LEADING:], key=lambda pair: pair[1].article.id in common)
+    return placed[:_LEADING] + sorted(rest[: _CARD - _LEADING], key=lambda pair: pair[0])
 
 
 def edition(name: str) -> ResponseReturnValue:

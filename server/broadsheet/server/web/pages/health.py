@@ -28,4 +28,5 @@ def health() -> ResponseReturnValue:
         chart=charts.recall(audits, _CHART_HEIGHT) if audits else None,
         runs=kept_runs(room.database),
         experiments=overview.experiments(),
+        reported=overview.reported,
     )

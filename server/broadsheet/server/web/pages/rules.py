@@ -29,9 +29,7 @@ def draft() -> ResponseReturnValue:
         return _form(request.args)
     for rule in steering.rules:
         if rule.id == request.args["change"]:
-            form = forms.fields_of(rule)
-            form.setlist("cluster", [str(steering.successors.get(id, id)) for id in rule.clusters])
-            return _form(form)
+            return _form(forms.fields_of(rule, steering.successors))
     raise NotFound("id: that rule has been removed")
 
 
@@ -47,6 +45,7 @@ def _form(form: "MultiDict[str, str]") -> ResponseReturnValue:
         form=form,
         preview=preview,
         problem=problem,
+        now=room.mirror.clock(),
         clusters=list(room.editions.clusters()),
         sections=sorted(room.mirror.view.shelf.section_names),
     )
