@@ -31,7 +31,7 @@ ROLES: tuple[Role, ...] = ("read", "write", "admin")
 caller = ContextVar("caller", default="")
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     """A secret is 256 random bits, so a slow hash would add nothing."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
@@ -45,7 +45,7 @@ def create(database: Database, name: str, role: str, now: datetime, rate: float 
     with database.write() as write:
         if any(key.name == name and not key.revoked for key in keys.by_digest(write).values()):
             raise FailedPrecondition(f"name: a key named {checks.quoted(name)} is in use; revoke it first")
-        keys.put(write, _digest(secret), Key(name, role, rate, now))
+        keys.put(write, digest_of(secret), Key(name, role, rate, now))
     return secret
 
 
@@ -117,11 +117,15 @@ class Keyring:
 
         Raises Unauthenticated, PermissionDenied, or LimitExceeded for a key that is over its rate.
         """
+        return self.admit_digest(digest_of(secret) if secret else None, role)
+
+    def admit_digest(self, digest: str | None, role: Role) -> Key | None:
+        """The same for a caller who has already shown the secret, such as an editor who has signed in."""
         if self.open:
             return None
-        if not secret:
+        if not digest:
             raise Unauthenticated("key: this server needs an API key")
-        if (allowance := self._allowances.get(_digest(secret))) is None:
+        if (allowance := self._allowances.get(digest)) is None:
             raise Unauthenticated("key: is unknown or revoked")
         key = allowance.key
         if key.role not in ROLES[ROLES.index(role) :]:
