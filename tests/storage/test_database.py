@@ -1,15 +1,24 @@
 import threading
 from datetime import UTC, datetime, timedelta, timezone
 
+import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine, text
 
 from broadsheet.model import Article, Event
-from broadsheet.model.errors import FailedPrecondition, InvalidArgument, Unavailable
+from broadsheet.model.errors import (
+    BroadsheetError,
+    FailedPrecondition,
+    InvalidArgument,
+    NotFound,
+    Unavailable,
+)
 from broadsheet.storage import Database, articles, deletions, events, lease, readers, schema, site
-from broadsheet.storage.migrate import VERSION_TABLE
+from broadsheet.storage.migrate import FORMATS, SCRIPTS, VERSION_TABLE
 from tests.postgres import free_port
 
 NOW = datetime(2030, 3, 1, tzinfo=UTC)
@@ -19,6 +28,13 @@ def test_the_migrations_make_the_schema(database):
     with database.read() as transaction:
         context = MigrationContext.configure(transaction.connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, schema.metadata) == []
+
+
+def test_the_known_formats_are_the_migrations():
+    (config := Config()).set_main_option("script_location", SCRIPTS)
+    assert [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()] == [*FORMATS][
+        ::-1
+    ]
 
 
 def test_a_failed_write_stores_nothing(database):
@@ -126,3 +142,31 @@ def test_a_database_that_cannot_be_used_says_why(tmp_path):
     with pytest.raises(Unavailable, match="refused") as caught:
         Database(f"postgresql://editor:s3cret@127.0.0.1:{free_port()}/site")
     assert "s3cret" not in str(caught.value)
+
+
+def test_a_postgres_that_is_set_up_wrongly_says_how(postgres):
+    empty, used = postgres.new_database(), postgres.new_database()
+    Database(used).close()
+    with psycopg.connect(empty, autocommit=True) as server:
+        server.execute("CREATE ROLE guest LOGIN")
+        server.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+        for encoding in ("latin1", "sql_ascii"):
+            server.execute(f"CREATE DATABASE in_{encoding} ENCODING '{encoding}' TEMPLATE template0")
+    for location, complaint in (
+        (empty.replace("postgres@", "guest@"), "permission denied for schema"),
+        (used.replace("postgres@", "guest@"), "permission denied for table"),
+        (f"{empty}?sslmod=require", "invalid connection option"),
+        (f"{empty}?options=-csearch_path%3Dabsent", "no schema"),
+        (postgres.url("in_latin1"), "encoding LATIN1"),
+        (postgres.url("in_sql_ascii"), "encoding SQL_ASCII"),
+    ):
+        with pytest.raises(BroadsheetError, match=complaint):
+            Database(location)
+
+
+def test_a_site_that_must_exist_is_not_made(db):
+    for _ in range(2):
+        with pytest.raises(NotFound):
+            Database(db, existing=True)
+    Database(db).close()
+    Database(db, existing=True).close()

@@ -111,14 +111,14 @@ def ids_since(transaction: Transaction, version: int, *, latest: int | None = No
 
 
 def stream(transaction: Transaction, space: int, version: int, *, opening: int) -> Iterator[list[Stored]]:
-    """The articles written after a version that have a vector in the space, a few thousand at a time."""
+    """The articles written after a version that have a vector in the space, a few hundred at a time."""
     query = (
         _select(func.substr(articles.c.body, 1, opening), space)
         .add_columns(article_vectors.c.terms, articles.c.stored, debuts.c.time)
         .outerjoin_from(articles, debuts, debuts.c.article == articles.c.id)
         .where(articles.c.version > version)
     )
-    for rows in transaction.connection.execute(query.execution_options(yield_per=2000)).partitions():
+    for rows in transaction.connection.execute(query.execution_options(yield_per=250)).partitions():
         yield [
             Stored(_article(row), Embedding(row.vector, row.terms), row.stored, row.time)
             for row in rows

@@ -53,7 +53,7 @@ def opened(location: str) -> Iterator[Database]:
     A file is checked and then read through a temporary copy, so that migrating an old one leaves it as it is.
     """
     if "://" in location and not location.startswith("sqlite"):
-        with Database(location) as database:
+        with Database(location, existing=True) as database:
             _refuse_empty(database)
             yield database
         return

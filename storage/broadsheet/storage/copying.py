@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from hashlib import blake2b
 from typing import Any, NamedTuple, TypeAlias
 
-import psycopg
 from sqlalchemy import (
     JSON,
     Column,
@@ -90,6 +89,8 @@ def _insert(write: Write, table: Table, rows: Rows) -> None:
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql(f"INSERT INTO {into} VALUES ({', '.join('?' * len(table.columns))})", rows)
         return
+    import psycopg  # a site on SQLite need not hold it
+
     try:
         with connection.connection.cursor().copy(f"COPY {into} FROM STDIN") as stream:
             for row in rows:

@@ -3,11 +3,9 @@
 import sqlite3
 from contextlib import closing, suppress
 
-import psycopg
-from psycopg import sql
-
 from broadsheet.model.errors import Unavailable
-from broadsheet.storage.database import LOCK_WAIT_SECONDS, Database
+from broadsheet.storage.database import Database
+from broadsheet.storage.engines import LOCK_WAIT_SECONDS
 from broadsheet.storage.schema import metadata
 
 _EMPTY_THE_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"
@@ -30,16 +28,14 @@ def compact(database: Database) -> None:
 
     Writes wait for it, and on Postgres so do reads.
     """
+    if not database.is_sqlite:
+        # The planner's statistics hold sample values, and so readers' ids.
+        database.alone(f"VACUUM (FULL, ANALYZE) {', '.join(metadata.tables)}")
+        return
     try:
-        if database.is_sqlite:
-            with closing(sqlite3.connect(database.name, LOCK_WAIT_SECONDS)) as file:
-                file.execute("VACUUM")
-                if file.execute(_EMPTY_THE_LOG).fetchone()[0]:
-                    raise sqlite3.OperationalError("a long read is under way")
-        else:
-            with psycopg.connect(database.url.replace("+psycopg", "", 1), autocommit=True) as server:
-                names = sql.SQL(", ").join(map(sql.Identifier, metadata.tables))
-                # The planner's statistics hold sample values, and so readers' ids.
-                server.execute(sql.SQL("VACUUM (FULL, ANALYZE) {}").format(names))
-    except (sqlite3.Error, psycopg.Error) as error:
-        raise Unavailable(f"cannot compact {database.name}: {str(error).splitlines()[0]}") from error
+        with closing(sqlite3.connect(database.name, LOCK_WAIT_SECONDS)) as file:
+            file.execute("VACUUM")
+            if file.execute(_EMPTY_THE_LOG).fetchone()[0]:
+                raise sqlite3.OperationalError("a long read is under way")
+    except sqlite3.Error as error:
+        raise Unavailable(f"cannot compact {database.name}: {error}") from error

@@ -1,0 +1,71 @@
+"""From what an operator gives as `--db` to SQLAlchemy's engines, set up for each kind of database."""
+
+import json
+import sqlite3
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+
+from broadsheet.model.errors import InvalidArgument, Unavailable
+
+LOCK_WAIT_SECONDS = 60
+CONNECT_SECONDS = 5
+
+
+def parse(location: str) -> URL:
+    try:
+        url = make_url(location) if "://" in location else URL.create("sqlite", database=location)
+    except (exc.ArgumentError, ValueError):
+        raise InvalidArgument(
+            "db: not a valid URL; use postgresql://USER@HOST/NAME or a file's path"
+        ) from None
+    if "@" in (url.host or "") or ("://" not in location and "password=" in location):
+        # Part of the password would be taken for a name, and shown.
+        raise InvalidArgument("db: use postgresql://USER:PASSWORD@HOST/NAME, with any @ in a password as %40")
+    backend = url.get_backend_name()
+    if backend in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if backend != "sqlite":
+        raise InvalidArgument(f"db: {backend} is not supported; use SQLite or Postgres")
+    if not url.database or url.database == ":memory:":
+        raise InvalidArgument("db: SQLite needs a file, because the server and the worker share it")
+    path = Path(url.database).expanduser().absolute()
+    if not path.parent.is_dir():
+        raise Unavailable(f"cannot use the database {path}: the folder {path.parent} does not exist")
+    return URL.create("sqlite", database=str(path))
+
+
+_create_engine = partial(
+    create_engine,
+    hide_parameters=True,
+    json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+)
+
+
+def for_postgres(url: URL, isolation: str) -> Engine:
+    # A host that falls silent is noticed in seconds, where the kernel would take a quarter of an hour.
+    silence = {"keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
+    options = {"connect_timeout": CONNECT_SECONDS, "client_encoding": "utf8"} | silence | dict(url.query)
+    return _create_engine(
+        url, pool_size=4, max_overflow=7, pool_pre_ping=True, connect_args=options, isolation_level=isolation
+    )
+
+
+def for_sqlite(url: URL, opening: str, cache_mib: int) -> Engine:
+    engine = _create_engine(url, max_overflow=-1, connect_args={"timeout": LOCK_WAIT_SECONDS})
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, record: Any) -> None:
+        connection.isolation_level = None  # the driver would open no transaction for a SELECT
+        connection.execute("PRAGMA secure_delete=ON")  # what is erased does not linger in free pages
+        connection.execute("PRAGMA synchronous=FULL")  # an acknowledged write survives a power cut
+        connection.execute(f"PRAGMA cache_size=-{cache_mib << 10}")
+        connection.execute(f"PRAGMA journal_size_limit={64 << 20}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        connection.exec_driver_sql(connection.get_execution_options().get("begin", opening))
+
+    return engine
