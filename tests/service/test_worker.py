@@ -8,10 +8,13 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
-from broadsheet.client import Article, Event, Reader
+from broadsheet.client import Article, Conflict, Event, NotFound, Reader
+from broadsheet.model import Reindex
 from broadsheet.server.demo import Gazette
+from broadsheet.server.newsroom.intake import Intake
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.worker import editions, runs, tastes
+from broadsheet.server.worker.reindex import reindex
 from broadsheet.server.worker.schedule import Worker
 from broadsheet.storage import site as site_row
 from broadsheet.storage import spaces
@@ -248,3 +251,35 @@ def test_a_new_budget_starts_a_run(sqlite, site, clock):
         site.configure(budget=budget)
         work(worker, clock)
     assert [run.clusters for run in site.runs()] == [3, 1, 3]
+
+
+@pytest.mark.parametrize("stage", ["building the index", "auditing"])
+def test_a_first_article_during_a_change_of_metric_is_not_lost(sqlite, site, clock, stage):
+    def write_meanwhile(reached, done, total):
+        if reached == stage:
+            site.put_articles([Article("a1", vector=[1, 0, 0])])
+
+    with Newsroom(sqlite, clock) as room, pytest.raises(Conflict, match="first vectors"):
+        reindex(room.mirror, Reindex(metric="euclidean"), write_meanwhile)
+    assert site.reindex(metric="euclidean").passed
+    assert (site.status().dimension, ids(site.search(vector=[1, 0, 0]))) == (3, ["a1"])
+
+
+@pytest.mark.parametrize("count", [0, 7, 20, 23])
+def test_shards_hold_each_reader_once_and_a_sample_is_spread_over_them(database, news, monkeypatch, count):
+    monkeypatch.setattr(tastes, "SHARD", 10)
+    news.put_articles([Article("a1", vector=[1, 0])])
+    news.put_readers(Reader(f"r{n:02}", vector=[1, n]) for n in range(count))
+    assert news.run_worker().readers == count
+    space = Intake(database).space()
+    for remote in (False, True):
+        keys = [key for load in tastes.shards(database, space, remote=remote) for key in load().keys]
+        assert len(keys) == len(set(keys)) == count
+    with database.read() as transaction:
+        step = {0: 1, 7: 1, 20: 2, 23: 3}[count]
+        assert tastes.sample(transaction, space) == [f"r{n:02}" for n in range(step - 1, count, step)]
+
+
+def test_a_machine_without_the_sites_file_does_not_find_it_empty(tmp_path):
+    with pytest.raises(NotFound, match="no database"):
+        tastes.StoredShard(str(tmp_path / "site.db"), 1, 3, "", None)()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, TypeAlias
 
 import grpc
 
@@ -52,7 +52,7 @@ class Endpoint:
 class Connection:
     """All of a client that never waits, and so is the same with asyncio and without."""
 
-    _library: ClassVar[ModuleType] = grpc
+    _library: ModuleType = grpc
 
     def __init__(
         self,

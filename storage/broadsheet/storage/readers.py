@@ -1,11 +1,11 @@
 """Readers, and the vectors that the worker derives for them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Row, delete, select, union, update
+from sqlalchemy import Row, delete, func, select, union, update
 
 from broadsheet.model import Event, Reader
 from broadsheet.storage import deletions, schema, site
@@ -158,8 +158,15 @@ def vectors_after(
     return _vectors(rows, dimension)
 
 
-def ids_with_vectors(transaction: Transaction, space: int, size: int) -> Iterator[Sequence[str]]:
-    """The readers who have a stored vector, by id, `size` at a time."""
-    query = select(reader_vectors.c.reader).where(reader_vectors.c.space == space)
-    query = query.order_by(reader_vectors.c.reader).execution_options(yield_per=size)
-    return transaction.connection.scalars(query).partitions()
+def count_vectors(transaction: Transaction, space: int) -> int:
+    return transaction.connection.execute(
+        select(func.count()).where(reader_vectors.c.space == space)
+    ).scalar_one()
+
+
+def every_nth(transaction: Transaction, space: int, step: int) -> list[str]:
+    """The ids at places `step`, 2 × `step` and so on among the readers who have a stored vector."""
+    place = func.row_number().over(order_by=reader_vectors.c.reader).label("place")
+    placed = select(reader_vectors.c.reader, place).where(reader_vectors.c.space == space).subquery()
+    query = select(placed.c.reader).where(placed.c.place % step == 0).order_by(placed.c.reader)
+    return list(transaction.connection.scalars(query))

@@ -1,7 +1,7 @@
 """Lets a thread wait for work that has to be done in an event loop."""
 
 import asyncio
-from collections.abc import AsyncIterable, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterable, Callable, Iterator
 from contextlib import suppress
 from inspect import isawaitable
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ class Bridge:
         self._loop, self._closed = asyncio.get_running_loop(), False
         self._tasks: set[asyncio.Task[Any]] = set()
 
-    def call(self, function: Callable[..., Awaitable[T] | T], *arguments: object) -> T:
+    def call(self, function: Callable[..., Any], *arguments: object) -> Any:
         """Its result, awaited if need be. Raises what it raises, or CancelledError once this is closed."""
         return asyncio.run_coroutine_threadsafe(self._run(function, arguments), self._loop).result()
 
@@ -31,7 +31,7 @@ class Bridge:
         for task in self._tasks:
             task.cancel()
 
-    async def _run(self, function: Callable[..., Awaitable[T] | T], arguments: tuple[object, ...]) -> T:
+    async def _run(self, function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
         if self._closed or (task := asyncio.current_task()) is None:
             raise asyncio.CancelledError
         self._tasks.add(task)

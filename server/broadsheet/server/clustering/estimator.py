@@ -114,10 +114,8 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             labellings = [each.labels for each in votes if not each.error]
             merged, self.members_ = merge(votes, count, seed, trust(graph, labellings, count))
         # Identical rows are answered by one of their number, so a cluster may be nobody's answer.
-        used = merged.memberships[
-            :, np.unique(merged.labels[self._nearest_rows(vectors[self.sample_indices_])])
-        ]
-        used = np.maximum(used, np.finfo(float).tiny)
+        answers = np.unique(merged.labels[self._nearest_rows(vectors[self.sample_indices_])])
+        used = np.maximum(merged.memberships[:, answers], np.finfo(float).tiny)
         self._memberships = used / used.sum(axis=1, keepdims=True)
         self.n_clusters_, self.objective_ = used.shape[1], merged.objective
         self.member_labels_ = np.array(labellings)
@@ -134,7 +132,5 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return labels
 
     def _nearest_rows(self, vectors: Floats) -> Ints:
-        rows: Ints = self._index.kneighbors((vectors - self._origin) / self._scale, return_distance=False)[
-            :, 0
-        ]
-        return rows
+        rows: Ints = self._index.kneighbors((vectors - self._origin) / self._scale, return_distance=False)
+        return rows[:, 0]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .clusters import Clusters
+from .clusters import OUTLIER, Clusters
 from .geometry import Ints, overlap
 from .machines import Machines
 from .shards import Shard, ShardLoader, draw, lots, lowest
@@ -30,7 +30,7 @@ def tally(load: ShardLoader, found: Clusters, previous: Clusters | None) -> tupl
     shape = (len(previous) if previous else 1, len(found))
     if not len(shard):
         return np.zeros(shape, np.int64), 0
-    ordinary = ~found.outliers(shard.vectors, shard.clicks, shard.focus)
-    after = found.nearest(shard.vectors)
+    after = found.place(shard.vectors, shard.clicks, shard.focus)
+    ordinary = after != OUTLIER
     before = previous.nearest(shard.vectors) if previous else np.zeros_like(after)
     return overlap(before[ordinary], after[ordinary], shape), int((~ordinary).sum())

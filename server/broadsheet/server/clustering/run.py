@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from sklearn.metrics import silhouette_score
 
 from broadsheet.model.errors import InvalidArgument
 
@@ -15,8 +14,9 @@ from .clusters import Clusters
 from .continuity import follow
 from .count import MOST_GROUPS, natural_count, supported_count
 from .ensemble import merge, unanimous, vote
-from .geometry import Cells, Floats, Ints, loss, middles, project
+from .geometry import Cells, Floats, Ints, middles, project
 from .hierarchy import fragments
+from .judging import regression, silhouette
 from .lineage import inherit, kinship
 from .machines import Machines, connect
 from .members import plan
@@ -128,7 +128,7 @@ class _Run:
             self.report.readers = int(common.sum()) + self.report.outliers
             found = self.name(found, common, next_id)
         with self.stage("judge"):
-            self.report.silhouette = _silhouette(found, vectors)
+            self.report.silhouette = silhouette(found, vectors)
             return Outcome(found, self.report, regression(self.previous, found, vectors[:_VOTERS]))
 
     def screen(self, sample: Shard) -> tuple[Detector, Shard]:
@@ -245,31 +245,3 @@ class _Run:
         order = np.argsort(ids)
         self.report.sizes = sizes[order].tolist()
         return replace(found, ids=ids[order], centroids=found.centroids[order], sizes=sizes[order])
-
-
-def regression(previous: Clusters | None, found: Clusters, vectors: Floats) -> str | None:
-    """A sentence if `found` fits these readers much worse than `previous`, made to the same request.
-
-    Fewer clusters always leave more distance, so they are worse only if they are less distinct too.
-    """
-    variance = float(vectors.var(axis=0, dtype=np.float64).sum())
-    if not previous or previous.request != found.request or variance < 1e-12:
-        return None
-    before, after = (_explained(clusters, vectors, variance) for clusters in (previous, found))
-    old, new = (_silhouette(clusters, vectors) or 0 for clusters in (previous, found))
-    if before - after < 0.15 or new >= old:
-        return None
-    return (
-        f"The new clusters explain {after:.0%} of the differences between readers, with a silhouette of "
-        f"{new:.2f}; the serving ones explain {before:.0%}, with {old:.2f}."
-    )
-
-
-def _explained(clusters: Clusters, vectors: Floats, variance: float) -> float:
-    return 1 - loss(vectors, middles(vectors, clusters.nearest(vectors))) / variance
-
-
-def _silhouette(clusters: Clusters, vectors: Floats) -> float | None:
-    rows = vectors[:2000]
-    labels = clusters.nearest(rows)
-    return float(silhouette_score(rows, labels)) if 1 < len(np.unique(labels)) < len(labels) else None

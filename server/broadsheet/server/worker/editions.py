@@ -12,7 +12,7 @@ from broadsheet.server.newsroom.eligibility import Eligibility
 from broadsheet.server.newsroom.histories import LogBuilder
 from broadsheet.server.newsroom.mirror import Mirror
 from broadsheet.server.newsroom.space import Space
-from broadsheet.server.ranking import NO_CLUSTER, OUTLIER, Model, Shelf
+from broadsheet.server.ranking import NO_CLUSTER, Model, Shelf
 from broadsheet.server.worker.tastes import SHARD
 from broadsheet.storage import Database, Transaction, events, publications, readers, site
 from broadsheet.storage.transaction import chunks
@@ -51,12 +51,11 @@ def print_editions(
         history = recent(transaction, shelf, ranking.RECENT_EVENTS)
         positions = np.full(len(history.readers), NO_CLUSTER, np.int32)
         clicks = np.zeros(len(history.readers), np.int32)
-        for ids in chunks(list(history.readers), SHARD) if clusters else ():
-            found = readers.vectors_of(transaction, space.id, space.dimension, ids)
-            if found.ids and clusters:
+        if clusters:
+            for ids in chunks(list(history.readers), SHARD):
+                found = readers.vectors_of(transaction, space.id, space.dimension, ids)
                 rows = [history.readers[id] for id in found.ids]
-                flagged = clusters.outliers(found.vectors, found.clicks, found.focus)
-                positions[rows] = np.where(flagged, OUTLIER, clusters.nearest(found.vectors))
+                positions[rows] = clusters.place(found.vectors, found.clicks, found.focus)
                 clicks[rows] = found.clicks
     eligible = eligibility.allowed(now.timestamp()).mask
     press = ranking.print_editions(

@@ -35,9 +35,7 @@ def describe(
         found = readers.vectors_of(
             transaction, view.space.id, view.space.dimension, tastes.sample(transaction, view.space)
         )
-        positions = np.where(
-            clusters.outliers(found.vectors, found.clicks, found.focus), -1, clusters.nearest(found.vectors)
-        )
+        positions = clusters.place(found.vectors, found.clicks, found.focus)
         for position, centroid in enumerate(clusters.centroids):
             ids = [
                 found.ids[row] for row in random.permutation(np.flatnonzero(positions == position))[:_READERS]

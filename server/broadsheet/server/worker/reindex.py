@@ -16,6 +16,7 @@ from broadsheet.server.newsroom.space import SET_METRICS, Space
 from broadsheet.server.progress import Progress, quiet
 from broadsheet.server.worker import learning, spaces
 from broadsheet.server.worker.lease import holding
+from broadsheet.server.worker.moving import Move
 from broadsheet.storage import audits, site
 from broadsheet.storage.columns import Floats
 
@@ -29,7 +30,7 @@ def reindex(mirror: Mirror, change: Reindex, progress: Progress = quiet) -> Audi
         view = mirror.catch_up()
         choices = _index_choices(view, change)
         space = _new_space(mirror, view, change, progress)
-        move = spaces.Move(lease, view.space, space, progress, mirror.clock) if space else None
+        move = Move(lease, view.space, space, progress, mirror.clock) if space else None
         catalogue, eligibility = (
             (move.catalogue, move.eligibility) if move else (view.catalogue, view.eligibility)
         )

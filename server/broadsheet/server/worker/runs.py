@@ -103,7 +103,7 @@ def _run(
     tastes.refresh(lease, view.space, view.shelf, view.site.version, watch)
     budget = settings_of(view.site).budget or 1
     outcome = clustering.cluster_readers(
-        tastes.shards(database, view.space),
+        tastes.shards(database, view.space, remote=scheduler is not None),
         spherical=view.space.spherical,
         budget=budget,
         clusters=clusters,
@@ -181,13 +181,14 @@ class _Printing:
 
 def _publish(lease: Lease, view: View, made: Run, found: Found, printing: _Printing | None) -> Run:
     """Stores the run; with a printing, its clusters, model and editions begin to serve together."""
-    next_cluster = max([view.site.next_cluster, *(Clusters.from_bytes(found.centroids).ids + 1).tolist()])
+    clusters = Clusters.from_bytes(found.centroids)
+    next_cluster = max([view.site.next_cluster, *(clusters.ids + 1).tolist()])
     with lease.write() as write:
         made = runs.add(write, made, view.site.version, found)
         site.change(write, next_cluster=next_cluster, run=made.id if printing else view.site.run)
         if printing:
             site.note(write, clusters=made.report.get("fixed"))
-            succession.record(write, view.clusters, Clusters.from_bytes(found.centroids))
+            succession.record(write, view.clusters, clusters)
             publications.publish(write, "editions", printing.data, printing.content_version, made.time)
         if printing and printing.model:
             publications.publish(

@@ -1,41 +1,24 @@
-"""Moving to a new space. Articles, readers, centroids and editions are made beside the old ones."""
-
-import logging
-from collections.abc import Sequence
+"""Fitting a space to the stored articles, and deciding when they have outgrown the present one."""
 
 from broadsheet.model.records import Clock, now
 from broadsheet.server import text
-from broadsheet.server.clustering import Clusters
-from broadsheet.server.newsroom.catalogue import Catalogue
-from broadsheet.server.newsroom.eligibility import Eligibility
-from broadsheet.server.newsroom.settings import settings_of
 from broadsheet.server.newsroom.space import Space, document
 from broadsheet.server.progress import Progress, quiet
-from broadsheet.server.worker import editions, tastes
 from broadsheet.server.worker.lease import Lease, holding
+from broadsheet.server.worker.moving import Move
 from broadsheet.storage import (
     Database,
     Transaction,
     articles,
-    deletions,
-    publications,
-    readers,
-    runs,
     site,
-    spaces,
 )
-from broadsheet.storage.articles import Embedding
 from broadsheet.storage.spaces import SpaceRecord
-from broadsheet.storage.transaction import chunks
-
-log = logging.getLogger(__name__)
 
 FIT_ARTICLES, FIT_OPENING = 50_000, 4000
 #: With fewer articles than this, a fit would learn nothing that hashing their terms does not give.
 FEWEST_TO_FIT = 20
 #: A refit is due when the collection has doubled, or a tenth is new and this much of its wording is too.
 NOVELTY = 0.1
-_AT_A_TIME = 2000
 
 
 def refit_due(transaction: Transaction, space: Space) -> bool:
@@ -79,87 +62,3 @@ def fitted(database: Database, record: SpaceRecord, model: str | None, progress:
     vectoriser = text.fit(record.vectors, [document(article) for article in found], model=model)
     record = record._replace(dimension=vectoriser.dimension, fitted_version=version, fitted_articles=count)
     return Space(record, vectoriser.to_bytes())
-
-
-class Move:
-    """Making one stores the new space and its articles' vectors. Nothing uses them until `switch`."""
-
-    def __init__(self, lease: Lease, old: Space, new: Space, progress: Progress, clock: Clock) -> None:
-        self._lease, self._database, self._old, self._progress, self._clock = (
-            lease,
-            lease.database,
-            old,
-            progress,
-            clock,
-        )
-        with lease.write() as write:
-            self.space = Space(spaces.add(write, new.record._replace(tastes_version=0), new.state), new.state)
-            self._began = write.version
-        #: Whether only the metric differs, so that the vectors can be copied.
-        self._copying = new.state == old.state and not new.by_terms
-        self._embedded = 0
-        self._embed_backlog()
-        self.catalogue = Catalogue(self.space)
-        with self._database.read() as transaction:
-            self._site = site.get(transaction)
-            self.catalogue.catch_up(transaction, self._site.version)
-        self.eligibility = Eligibility(self.catalogue, settings_of(self._site).max_age_hours or 0)
-
-    def switch(self, index_settings: dict[str, object] | None = None) -> int:
-        """Moves readers and clusters too, then makes it the site's space. Gives the new index version."""
-        tastes.refresh(self._lease, self.space, self.catalogue.shelf, self._embedded, self._progress)
-        moved = self._moved_clusters()
-        serving, time = moved.get(self._site.run or 0), self._clock()
-        data = editions.print_editions(self._database, self.space, self.eligibility, serving, time)
-        self._embed_backlog()
-        with self._lease.write(content=True) as write:
-            late = articles.ids_since(write, self._embedded)
-            articles.put_vectors(write, self.space.id, *self._embed(write, late))
-            gone = set(deletions.since(write, "article", self._began))
-            articles.remove_vectors(write, list(gone - set(articles.ids_since(write, self._began))))
-            for id, clusters in moved.items():
-                runs.move(write, id, clusters.to_bytes() if clusters else None)
-            if publications.stamp(write, "editions"):
-                publications.publish(write, "editions", data, self._site.content_version, time)
-            chosen = self._site.index_settings if index_settings is None else index_settings
-            run = self._site.run if serving else None
-            site.change(
-                write, space=self.space.id, run=run, index_settings=chosen, index_version=write.version
-            )
-        log.info("moved %d articles to space %d", len(self.catalogue.ids), self.space.id)
-        return write.version
-
-    def _embed_backlog(self) -> None:
-        with self._database.read() as transaction:
-            version, ids = (
-                site.get(transaction).version,
-                sorted(articles.ids_since(transaction, self._embedded)),
-            )
-        for done, chunk in enumerate(chunks(ids, _AT_A_TIME)):
-            self._progress("article vectors", done * _AT_A_TIME, len(ids))
-            with self._database.read() as transaction:
-                made = self._embed(transaction, chunk)
-            with self._lease.write() as write:
-                articles.put_vectors(write, self.space.id, *made)
-        self._embedded = version
-
-    def _embed(self, transaction: Transaction, ids: Sequence[str]) -> tuple[list[str], list[Embedding]]:
-        if not self._copying:
-            found = articles.get(transaction, ids)
-            return [article.id for article in found], self.space.embed(found) if found else []
-        found = articles.get(transaction, ids, space=self._old.id, opening=0)
-        return [article.id for article in found], [Embedding.of(article) for article in found]
-
-    def _moved_clusters(self) -> dict[int, Clusters | None]:
-        """Every kept run's clusters in the new space, carried by a sample of readers known in both."""
-        with self._database.read() as transaction:
-            stored = {run.id: runs.found(transaction, run.id) for run in runs.kept(transaction)}
-            ids = tastes.sample(transaction, self._old) if any(stored.values()) else []
-            after = readers.vectors_of(transaction, self.space.id, self.space.dimension, ids)
-            before = readers.vectors_of(transaction, self._old.id, self._old.dimension, after.ids)
-        old, new = tastes.as_shard(before), tastes.as_shard(after)
-        return {
-            id: Clusters.from_bytes(found.centroids).moved(old, new, spherical=self.space.spherical) or None
-            for id, found in stored.items()
-            if found
-        }

@@ -1,7 +1,8 @@
 """Keeps the stored reader vectors up to date, and reads them back in shards."""
 
 import hashlib
-from collections.abc import Sequence
+import math
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,34 +42,33 @@ def as_shard(found: ReaderVectors) -> Shard:
 
 @dataclass(frozen=True, repr=False)  # the URL may hold a password
 class StoredShard:
-    """Reads a range of readers. It opens the database itself, since it may run on another machine."""
+    """Reads a range of readers, from an open database or, on another machine, from its URL."""
 
-    url: str
+    source: Database | str
     space: int
     dimension: int
     after: str
-    last: str
+    last: str | None
 
     def __call__(self) -> Shard:
-        with Database(self.url) as database, database.read() as transaction:
-            return as_shard(
-                readers.vectors_after(
-                    transaction, self.space, self.dimension, self.after, SHARD, last=self.last
-                )
+        source = self.source
+        opened = Database(source, existing=True) if isinstance(source, str) else nullcontext(source)
+        with opened as database, database.read() as transaction:
+            found = readers.vectors_after(
+                transaction, self.space, self.dimension, self.after, SHARD, last=self.last
             )
+        return as_shard(found)
 
 
-def shards(database: Database, space: Space) -> list[StoredShard]:
-    """Every reader who has a stored vector."""
+def shards(database: Database, space: Space, *, remote: bool) -> list[StoredShard]:
+    """Every reader who has a stored vector. `remote` shards can be sent to other machines."""
     with database.read() as transaction:
-        ends = [ids[-1] for ids in readers.ids_with_vectors(transaction, space.id, SHARD)]
-    ranges = zip(["", *ends], ends, strict=False)
-    return [StoredShard(database.url, space.id, space.dimension, after, last) for after, last in ranges]
+        ends = readers.every_nth(transaction, space.id, SHARD)
+    source, ranges = database.url if remote else database, zip(["", *ends], [*ends, None], strict=True)
+    return [StoredShard(source, space.id, space.dimension, after, last) for after, last in ranges]
 
 
-def sample(transaction: Transaction, space: Space) -> Sequence[str]:
+def sample(transaction: Transaction, space: Space) -> list[str]:
     """The ids of at most a shard of readers with vectors, evenly spread over all of them."""
-    step = sum(1 for _ in readers.ids_with_vectors(transaction, space.id, SHARD))
-    return [id for ids in readers.ids_with_vectors(transaction, space.id, SHARD) for id in ids[::step]][
-        :SHARD
-    ]
+    step = math.ceil(readers.count_vectors(transaction, space.id) / SHARD)
+    return readers.every_nth(transaction, space.id, step) if step else []
