@@ -38,13 +38,13 @@ def served(database, clock=now):
 
 
 @contextmanager
-def serve_command(db, *flags):
+def serve_command(db, *flags, key=None):
     """`broadsheet serve` in its own process; gives the process and a client."""
     command = [*COMMAND, "serve", "--port", "0", "--db", str(db), *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             address = process.stdout.readline().split()[-1]
-            with Client(address, timeout=PATIENCE) as client:
+            with Client(address, key=key, timeout=PATIENCE) as client:
                 client.address = address
                 yield process, client
         finally:
