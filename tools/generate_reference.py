@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import typer
 from google.protobuf import descriptor_pb2
@@ -28,7 +28,9 @@ def written(argument: Any) -> str:
     """An argument or a flag as it is typed, with its choices or the name of its value."""
     if argument.opts[0][0] != "-":
         return str(argument.metavar or argument.name.upper())
-    value = "|".join(getattr(argument.type, "choices", ())) or argument.metavar or ""
+    annotation = argument.type_descriptor.annotation
+    choices = get_args(annotation) if get_origin(annotation) is Literal else ()
+    value = "|".join(choices) or argument.metavar or ""
     return f"{' / '.join(argument.opts + argument.secondary_opts)} {value}"
 
 
