@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.ranking.logs import SITES
 from broadsheet.server.evaluation.catalogue import clusters_at
 from broadsheet.server.ranking import Model
-from broadsheet.server.ranking.finish import CANDIDATES, take_candidates
+from broadsheet.server.ranking.candidates import CANDIDATES, take_candidates
 from broadsheet.server.ranking.learning import best_half_life, plan
 from broadsheet.server.ranking.lessons import Lessons, no_index
 from broadsheet.server.ranking.measures import CUT, auc, resampled_means

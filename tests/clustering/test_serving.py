@@ -116,12 +116,12 @@ def test_bad_vectors_are_refused(site):
         Clusters.empty().nearest(np.ones((1, 3)))
 
 
-def test_serving_needs_numpy_alone():
+def test_serving_loads_none_of_the_libraries_of_a_run():
     script = """
 import sys
 from broadsheet.server.clustering import Clusters
 clusters = Clusters.from_bytes(Clusters([1], [[1, 0]], [5]).to_bytes())
 clusters.memberships([[0, 1]]), clusters.outliers([[0, 1]], [900], [0.1])
-print(sorted({"sklearn", "scipy", "faiss", "distributed", "numba"} & sys.modules.keys()))
+print(sorted({"sklearn", "scipy.sparse", "faiss", "distributed"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

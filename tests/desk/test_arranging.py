@@ -46,7 +46,7 @@ class World:
 
     def ranked(self, depth):
         slots = self.order[:depth]
-        return Page(slots, self.scores[:depth], ["edition"] * len(slots), "edition", len(slots) < depth)
+        return Page(slots, self.scores[:depth], np.zeros(len(slots), np.int8), "edition", len(slots) < depth)
 
     def arrange(self, limit, shown=()):
         return desk.arrange(

@@ -5,7 +5,7 @@ import pytest
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.ranking import REASONS, SOURCES, VARIANTS, Model, make_feed, rank, score_parts
-from broadsheet.server.ranking.finish import CANDIDATES
+from broadsheet.server.ranking.candidates import CANDIDATES
 from broadsheet.server.ranking.model import Network
 from tests.ranking.newsroom import (
     NOW,

@@ -36,7 +36,7 @@ def test_the_order_of_arrival_changes_nothing():
         Site(AXES).profile([(slot, NOW + 60 * slot) for slot in order]) for order in ([2, 0, 1], [0, 1, 2])
     )
     np.testing.assert_allclose(late.vector, prompt.vector, atol=1e-6)
-    assert late.recent_times[0] == prompt.recent_times[0] == NOW + 120
+    assert late.last_read == prompt.last_read == NOW + 120
 
 
 def test_a_century_does_not_erase_a_taste():

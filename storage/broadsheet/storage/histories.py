@@ -10,14 +10,23 @@ import numpy as np
 from broadsheet.storage.columns import Floats
 from broadsheet.storage.database import Database
 
+# The events come as one JSON value, since the driver would give up the GIL for each row.
 _STATEMENT = """
-    SELECT reader, article, kind, counted, NULL FROM events WHERE reader {0}
+    SELECT NULL, CAST({events} AS TEXT), NULL FROM (
+        SELECT reader, article, kind, counted FROM events WHERE reader {among} {order}
+    ) AS theirs
     UNION ALL
-    SELECT id, CAST(interests AS TEXT), NULL, NULL, vector FROM readers WHERE id {0}
+    SELECT id, CAST(interests AS TEXT), vector FROM readers WHERE id {among}
         AND (interests IS NOT NULL OR vector IS NOT NULL)
 """
-_SQLITE = _STATEMENT.format("IN (SELECT value FROM json_each(:ids))")
-_POSTGRES = _STATEMENT.format("= ANY(%(ids)s)")
+_SQLITE = _STATEMENT.format(
+    events="json_group_array(json_array(reader, article, kind, counted))",
+    among="IN (SELECT value FROM json_each(:ids))",
+    order="ORDER BY rowid",  # undated history keeps the order in which it was stored
+)
+_POSTGRES = _STATEMENT.format(
+    events="json_agg(json_build_array(reader, article, kind, counted))", among="= ANY(%(ids)s)", order=""
+)
 
 
 class Declared(NamedTuple):
@@ -38,11 +47,11 @@ def of(database: Database, ids: Sequence[str]) -> tuple[dict[str, list[Happening
     else:
         rows = database.glance(_POSTGRES, {"ids": list(ids)})
     events, declared = defaultdict(list), {}
-    for reader, text, kind, time, vector in rows:
-        if kind:
-            events[reader].append((text, kind, time))
-        else:
-            declared[reader] = Declared(
-                json.loads(text or "[]") or (), vector and np.frombuffer(vector, "<f4")
-            )
+    for id, text, vector in rows:
+        values = json.loads(text or "[]") or ()
+        if id is not None:
+            declared[id] = Declared(values, vector and np.frombuffer(vector, "<f4"))
+            continue
+        for reader, article, kind, time in values:
+            events[reader].append((article, kind, time))
     return events, declared

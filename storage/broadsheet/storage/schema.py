@@ -7,7 +7,7 @@ until the commit, so versions become visible in order, and a process follows the
 There are no foreign keys: an event may name an article that is not stored yet.
 """
 
-from sqlalchemy import JSON, BigInteger, Column, Double, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import JSON, BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 
 from broadsheet.storage.columns import Array, Id, Instant
 
@@ -64,12 +64,14 @@ events = Table(
     metadata,
     Column("id", Id, primary_key=True),
     Column("version", BigInteger, nullable=False, index=True),
-    Column("reader", Id, nullable=False, index=True),
+    Column("reader", Id, nullable=False),
     Column("article", Id, nullable=False, index=True),
     Column("kind", Text, nullable=False),
     Column("time", Instant),  # as the caller gave it; null for undated history
     Column("counted", Instant, index=True),  # the same, but never later than its receipt
     Column("feed", Text, nullable=False),
+    # Holds all that a feed needs of a reader's events, which would otherwise each be on a page of their own.
+    Index("ix_events_history", "reader", "counted", "article", "kind"),
 )
 
 debuts = Table(  # each article's first event, which stands in for an unknown publication time

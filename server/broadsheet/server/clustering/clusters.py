@@ -1,10 +1,11 @@
-"""The clusters as they are served. Answering for a reader takes NumPy and nothing else."""
+"""The clusters as they are served. Answering for a reader takes neither SciPy nor scikit-learn."""
 
 import io
 import json
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -66,15 +67,15 @@ class Clusters:
         the way from the border to their own centroid. So it means the same in any space, at any scale.
         """
         vectors = self._checked(vectors)
-        if not len(self):
-            return np.empty((len(vectors), 0))
-        table = self._cells.distances(vectors)
-        rows, own = np.arange(len(table)), table.argmin(axis=1)
-        exponents = (table[rows, own][:, None] - table) * self._steepness[own]
-        weights: Floats = np.exp(np.minimum(exponents, -1e-6))  # The cap settles ties as `nearest` does.
-        weights[rows, own] = 1
-        weights /= weights.sum(axis=1, keepdims=True)
-        return weights
+        return self._weigh(self._cells.distances(vectors)) if len(self) else np.empty((len(vectors), 0))
+
+    def standing(self, vector: Floats, clicks: int, focus: float) -> tuple[Floats, bool]:
+        """`memberships` and `outliers` of one reader, quickly. Needs K > 0 and a finite float32 vector."""
+        table = self._cells.distances(vector[None])
+        weights, distance = self._weigh(table)[0], 0.0 if self.spherical else float(table.min())
+        if not self.detector.suspects(distance, clicks, focus):
+            return weights, False
+        return weights, bool(self.detector.flags(*np.array([[distance], [clicks], [focus]]))[0])
 
     def outliers(self, vectors: Floats, clicks: Floats, focus: Floats) -> Mask:
         """Which readers fit no cluster, bool (n,). The arguments are as in `Shard`."""
@@ -147,9 +148,11 @@ class Clusters:
         return Cells(self.centroids)
 
     @cached_property
-    def _steepness(self) -> Floats:
+    def _weigh(self) -> Callable[[Floats], Floats]:
+        from .memberships import weigh  # a run does without numba and its memory
+
         exact = self.centroids.astype(np.float64)
-        return _SHARPNESS / np.maximum(Cells(exact).distances(exact), 1e-30)
+        return partial(weigh, steepness=_SHARPNESS / np.maximum(Cells(exact).distances(exact), 1e-30))
 
     def _checked(self, vectors: Floats) -> Floats:
         vectors = np.asarray(vectors, np.float32)

@@ -11,6 +11,7 @@ Reading little, or reading one thing that nobody else does, is no excess. That i
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -49,14 +50,17 @@ class Detector:
         result: Floats = np.log(np.maximum(measures / self.usual, 1)) / self.widths
         return result
 
+    def suspects(self, distances: Any, clicks: Any, focus: Any) -> Any:
+        """Whether there is any excess, for one reader or for arrays of them."""
+        scatter, reach = self.usual.tolist()
+        return (clicks * (1 - focus) > scatter) | (distances > reach)
+
     def flags(self, distances: Floats, clicks: Floats, focus: Floats) -> Mask:
         """Which readers are outliers, (n,), given their squared distances to the nearest centroid."""
-        excess = self.excess(distances, clicks, focus)
-        flagged = np.zeros(len(excess), bool)
-        if excess.any():
-            suspects = excess.any(axis=1)
-            kernel = np.exp(-0.5 * ((excess[suspects, None, :] - _LANDMARKS) ** 2).sum(axis=2))
-            flagged[suspects] = kernel @ self.weights < _FAR_OUTSIDE
+        flagged: Mask = self.suspects(distances, clicks, focus)
+        excess = self.excess(distances[flagged], clicks[flagged], focus[flagged])
+        kernel = np.exp(-0.5 * ((excess[:, None, :] - _LANDMARKS) ** 2).sum(axis=2))
+        flagged[flagged] = kernel @ self.weights < _FAR_OUTSIDE
         return flagged
 
 

@@ -11,8 +11,9 @@ import numba
 import numpy as np
 
 from broadsheet.server.desk.plans import NO_PLAN, Plan
-from broadsheet.server.ranking import Page, Shelf
+from broadsheet.server.ranking import REASONS, Page, Shelf
 from broadsheet.server.ranking.arrays import NO_SLOTS, Floats, Ints
+from broadsheet.server.ranking.jit import brief
 
 USUAL_VARIETY = 0.1
 #: How many articles are in the running for each place.
@@ -80,9 +81,9 @@ def arrange(
     slots, scores = placed[start:end].tolist(), page.scores[start:end].tolist()
     if len(scores) < len(slots):  # some of those placed are not in the ranking
         scores += [float(page.scores.min(initial=0))] * (len(slots) - len(scores))
-    offered, boosts = page.reasons, plan.boosts
+    offered, boosts = page.codes.tolist(), plan.boosts
     reasons = [
-        offered[origin]
+        REASONS[offered[origin]]
         if origin >= 0
         else "pinned"
         if origin == _PINNED
@@ -98,7 +99,7 @@ def varied(variety: float, limit: int = 10) -> Callable[[Page, Shelf], Ints]:
     """What a variety setting alone makes of a ranking, for a replay to measure."""
 
     def arranged(page: Page, shelf: Shelf) -> Ints:
-        whole = Page(page.slots, page.scores, page.reasons, page.source, True)
+        whole = Page(page.slots, page.scores, page.codes, page.source, True)
         stories = np.arange(len(shelf), dtype=np.int32)
         return np.array(arrange(lambda _: whole, limit, shelf, stories, NO_PLAN, variety).slots, np.int32)
 
@@ -109,7 +110,7 @@ def warm() -> None:
     """Compiles the kernel before the first request needs it."""
     slots = np.zeros(1, np.int32)
     shelf = Shelf(["a"], {"a": 0}, np.ones((1, 1), np.float32), slots, ["news"], np.zeros(1), True)
-    varied(USUAL_VARIETY)(Page(slots, np.zeros(1), ["edition"], "edition", True), shelf)
+    varied(USUAL_VARIETY)(Page(slots, np.zeros(1), slots, "edition", True), shelf)
 
 
 @numba.njit(inline="always")
@@ -122,7 +123,7 @@ def _add(bits: Ints, story: int) -> None:
     bits[story >> 5] |= 1 << (story & 31)
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@brief
 def _crowd(slot: int, placed: Ints, place: int, vectors: Floats, sections: Ints, enough: float) -> float:
     """How like the articles just before `place` this one is: half by section, half by cosine.
 
@@ -147,7 +148,7 @@ def _crowd(slot: int, placed: Ints, place: int, vectors: Floats, sections: Ints,
     return crowd
 
 
-@numba.njit(cache=True, nogil=True)
+@brief
 def _fill(
     slots: Ints,
     scores: Floats,

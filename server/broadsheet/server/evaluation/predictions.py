@@ -258,7 +258,7 @@ def _plain_lists(
         for name, slots in (*shared.items(), ("read_next", read_next_alone(profile, press))):
             out.offer(name, case, _unread(slots, profile, allowed))
         out.earlier_clicks.append(profile.clicks)
-        out.away.append(out.cases.times[case] - profile.recent_times[0] if len(profile.recent) else np.nan)
+        out.away.append(out.cases.times[case] - profile.last_read if len(profile.recent) else np.nan)
 
 
 def _plain_scores(

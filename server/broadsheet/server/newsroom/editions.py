@@ -12,7 +12,7 @@ from broadsheet.server.newsroom import checks, limits
 from broadsheet.server.newsroom.facets import Mask
 from broadsheet.server.newsroom.feeds import items
 from broadsheet.server.newsroom.mirror import Mirror, View
-from broadsheet.server.ranking import Page
+from broadsheet.server.ranking import Page, Reason
 from broadsheet.storage import Transaction, readers
 
 FRONT_PAGE = "Front page"
@@ -121,10 +121,10 @@ def edition(view: View, position: int | None, limit: int | None, now: float) -> 
 def _ranked(view: View, position: int | None, allowed: Mask, least: int) -> Page:
     if not view.press:
         slots = view.shelf.newest(allowed, max(least, _NEWEST))
-        return Page(slots, 0.0 - np.arange(len(slots)), ["newest"] * len(slots), "newest", True)
+        return Page(slots, 0.0 - np.arange(len(slots)), np.full(len(slots), Reason.NEWEST), "newest", True)
     printed = view.press.front if position is None else view.press.editions[position]
-    kept, reasons = np.flatnonzero(allowed[printed.slots]), printed.reasons
-    return Page(printed.slots[kept], printed.scores[kept], [reasons[at] for at in kept], "edition", True)
+    kept = allowed[printed.slots]
+    return Page(printed.slots[kept], printed.scores[kept], printed.codes[kept], "edition", True)
 
 
 def position_of(view: View, cluster: int) -> int:

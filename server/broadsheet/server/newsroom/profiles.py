@@ -8,7 +8,6 @@ from math import nan
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from broadsheet.model.errors import Unavailable
 from broadsheet.server import ranking
@@ -27,7 +26,7 @@ LOADS, PATIENCE_SECONDS = 4, 2
 
 class _History(NamedTuple):
     declared: Declared
-    events: NDArray[np.void]
+    events: Log
     #: Whether some of their events name articles that are not stored yet.
     waiting: bool
 
@@ -35,9 +34,8 @@ class _History(NamedTuple):
 #: The space, the shelf's version and the run that a profile was made for.
 _Stamp = tuple[object, int, int | None]
 _KINDS = {kind: code for code, kind in enumerate(ranking.KINDS)}
-_EVENT = np.dtype([("slot", np.int32), ("kind", np.int8), ("time", np.float64)])
 _UNDECLARED = Declared()
-_NOBODY = _History(_UNDECLARED, np.empty(0, _EVENT), False)
+_NOBODY = _History(_UNDECLARED, Log.empty(), False)
 
 
 class _Entry(NamedTuple):
@@ -172,13 +170,14 @@ def _histories(database: Database, shelf: Shelf, ids: Sequence[str]) -> dict[str
             for article, kind, time in own
             if (slot := slots.get(article, absent)) < absent
         ]
-        found[id] = _History(declared.get(id, _UNDECLARED), np.array(known, _EVENT), len(known) < len(own))
+        articles, kinds, times = zip(*known, strict=True) if known else ((), (), ())
+        nobody = np.zeros(len(known), np.int32)  # a profile asks neither for the reader nor for the feed
+        log = Log(nobody, np.array(articles, np.int32), np.array(kinds, np.int8), np.array(times), nobody)
+        found[id] = _History(declared.get(id, _UNDECLARED), log, len(known) < len(own))
     return found
 
 
 def _profile(view: View, history: _History) -> Profile:
-    given, events = history.declared.vector, history.events
+    given = history.declared.vector
     vector = None if given is None else view.space.project(given[None])[0]
-    nobody = np.zeros(len(events), np.int32)
-    log = Log(nobody, events["slot"], events["kind"], events["time"], nobody - 1)
-    return ranking.profile(log, view.shelf, view.clusters, vector=vector)
+    return ranking.profile(history.events, view.shelf, view.clusters, vector=vector)

@@ -10,7 +10,7 @@ from broadsheet.server.ranking.inputs import KINDS, Log, Shelf
 from broadsheet.server.ranking.learning import LEARNING_EVENTS, learn
 from broadsheet.server.ranking.metric import learn_metric
 from broadsheet.server.ranking.model import Model
-from broadsheet.server.ranking.press import REASONS, Edition, Press
+from broadsheet.server.ranking.press import REASONS, Edition, Press, Reason
 from broadsheet.server.ranking.profiles import Profile, profile
 from broadsheet.server.ranking.taste import Tastes, tastes
 from broadsheet.server.ranking.warming import warm
@@ -30,6 +30,7 @@ __all__ = [
     "Page",
     "Press",
     "Profile",
+    "Reason",
     "Shelf",
     "Tastes",
     "assign_variant",

@@ -23,10 +23,6 @@ class Scale:
         mean = float(squares.mean())
         return cls(mean, max(float(squares.std()), 0.05 * mean))
 
-    def likeness(self, squares: Floats) -> Floats:
-        """0 for two articles taken at random, and 1 for the same article twice."""
-        return 1 - squares / self.mean
-
 
 def squared_distances(some: Floats, others: Floats) -> Floats:
     """(len(some), len(others)). A zero row is as far from a unit vector as an unrelated one would be."""

@@ -57,7 +57,7 @@ def score_parts(
         blended = float(weights @ press.lookups.by_cluster[blend, press.lookups.rows[slot], 0])
         parts["cluster"], score = parts["cluster"] + blended - score, blended
     parts["interplay"] = score - sum(parts.values())
-    changes = {"fatigue": -fatigue(slots, profile)} if method == "front" else {}
+    changes = {"fatigue": -fatigue(slots, profile.ignored)} if method == "front" else {}
     for name, change in (rules(slots, profile, shelf, press) if method == "finish" else changes).items():
         parts[name] = parts.get(name, 0.0) + float(change[0])
     return {name: value for name, value in parts.items() if abs(value) > 1e-5}

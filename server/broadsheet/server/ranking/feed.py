@@ -8,18 +8,10 @@ import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.ranking.arrays import Floats, Ints, Mask
+from broadsheet.server.ranking.candidates import CANDIDATES, Nearest, reasons, take_candidates, take_editions
 from broadsheet.server.ranking.editions import print_editions
 from broadsheet.server.ranking.exploration import never_rising, weave
-from broadsheet.server.ranking.finish import (
-    CANDIDATES,
-    Nearest,
-    fatigue,
-    finish,
-    matching,
-    reasons,
-    take_candidates,
-    take_editions,
-)
+from broadsheet.server.ranking.finish import fatigue, finish, matching
 from broadsheet.server.ranking.inputs import Log, Shelf
 from broadsheet.server.ranking.model import COLUMN, Model, Network
 from broadsheet.server.ranking.picks import Picks
@@ -40,11 +32,16 @@ class Page:
     slots: Ints
     scores: Floats
     """Finite, and never rising. They can be compared within one page only."""
-    reasons: list[str]
+    codes: Ints
+    """Positions in `REASONS`."""
     source: str
     """Which of `SOURCES` gave the first article."""
     exhausted: bool
     """Whether the page is short because nothing is left for this reader."""
+
+    @property
+    def reasons(self) -> list[str]:
+        return [REASONS[code] for code in self.codes.tolist()]
 
 
 def make_feed(
@@ -86,7 +83,7 @@ def make_feed(
         slots, codes = np.concatenate((slots, further)), np.concatenate((codes, picks.codes[scored:limit]))
         last = scores[-1] if len(scores) else STEP
         scores = np.concatenate((scores, last - STEP * np.arange(1, len(further) + 1)))
-    return Page(slots, scores, [REASONS[code] for code in codes.tolist()], source, len(slots) < limit)
+    return Page(slots, scores, codes, source, len(slots) < limit)
 
 
 def _fallbacks(
@@ -167,14 +164,14 @@ def _scored(
     else:
         # The front page is in order already, and has settled its own ties.
         take_editions(picks, profile, press, CANDIDATES // 2)
-        scores = lookups.front_scores[lookups.rows[picks.slots]] - fatigue(picks.slots, profile)
+        scores = lookups.front_scores[lookups.rows[picks.slots]] - fatigue(picks.slots, profile.ignored)
         order = np.argsort(-scores, kind="stable")[:limit]
         return source, order, scores[order], picks.codes[order]
 
     if not (press.has_impressions and press.model.exploration):
         order = shelf.best(picks.slots, scores, limit)
         return source, order, scores[order], codes[order]
-    trials = np.flatnonzero((codes == Reason.EXPLORE) & (fatigue(picks.slots, profile) == 0))
+    trials = np.flatnonzero((codes == Reason.EXPLORE) & (fatigue(picks.slots, profile.ignored) == 0))
     order = weave(shelf.best(picks.slots, scores, len(scores)), trials, press.model.exploration)
     return source, order[:limit], never_rising(scores[order])[:limit], codes[order[:limit]]
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.ranking.arrays import Floats, Ints, Mask
+from broadsheet.server.ranking.jit import brief
 
 KINDS = ("impression", "click", "like", "share", "hide")
 IMPRESSION, CLICK, LIKE, SHARE, HIDE = range(len(KINDS))
@@ -36,22 +37,52 @@ class Shelf:
 
     def best(self, slots: Ints, scores: Floats, count: int) -> Ints:
         """Positions in `slots` of the `count` highest scores, best first. Ties go by id."""
-        if len(slots) > 4 * count > 0:
+        if len(slots) > max(4 * count, 512) and count:
             head = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
-            order = head[np.argsort(-scores[head])]
-        else:
-            order = np.argsort(-scores)
-        ranked = scores[order[: count + 1]]
-        if (ranked[1:] == ranked[:-1]).any():
-            ids = [self.ids[slot] for slot in slots[order].tolist()]
-            order = order[sorted(range(len(ids)), key=ids.__getitem__)]
-            order = order[np.argsort(-scores[order], kind="stable")]
+            return head[self._ordered(slots[head], scores[head], count)]
+        return self._ordered(slots, scores, count)
+
+    def _ordered(self, slots: Ints, scores: Floats, count: int) -> Ints:
+        order, ties = _descending(np.array(scores, np.float64), count)
+        for start, end in ties.tolist():
+            tied = order[start:end]
+            ids = map(self.ids.__getitem__, slots[tied].tolist())
+            tied[:] = [position for _, position in sorted(zip(ids, tied.tolist(), strict=True))]
         return order[:count]
 
     def newest(self, among: Mask, count: int) -> Ints:
         """Slots of the `count` newest articles in a mask, newest first."""
         slots = np.flatnonzero(among[: len(self)]).astype(np.int32)
         return slots[self.best(slots, self.born[slots], count)]
+
+
+@brief
+def _descending(scores: Floats, count: int) -> tuple[Ints, Ints]:
+    """The positions by score, and the start and end of each tie that reaches into the first `count`.
+
+    Shell's sort, which compiles many times as fast as the one that numba brings.
+    """
+    order, gap = np.zeros(len(scores), np.int64), 1
+    for i in range(len(order)):
+        order[i] = i
+    while gap < len(order) // 3:
+        gap = 3 * gap + 1
+    while gap:
+        for i in range(gap, len(order)):
+            moving, at = order[i], i
+            while at >= gap and scores[order[at - gap]] < scores[moving]:
+                order[at] = order[at - gap]
+                at -= gap
+            order[at] = moving
+        gap //= 3
+    ties, found, start = np.zeros((len(order) // 2, 2), np.int64), 0, 0
+    for end in range(1, len(order) + 1):
+        if end == len(order) or scores[order[end]] != scores[order[start]]:
+            if end - start > 1 and start < count:
+                ties[found, 0], ties[found, 1] = start, end
+                found += 1
+            start = end
+    return order, ties[:found]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +103,11 @@ class Log:
     def __post_init__(self) -> None:
         # One layout for each column, because the kernels are compiled anew for any other.
         for name, dtype in _COLUMNS.items():
-            column = np.ascontiguousarray(getattr(self, name), dtype)
+            column = np.ascontiguousarray(given := getattr(self, name), dtype)
             if column.shape != (len(self.readers),):
                 raise InvalidArgument(f"log: {name} has shape {column.shape}, not ({len(self.readers)},)")
-            object.__setattr__(self, name, column if column.flags.writeable else column.copy())
+            if column is not given or not column.flags.writeable:
+                object.__setattr__(self, name, column if column.flags.writeable else column.copy())
 
     @classmethod
     def empty(cls) -> "Log":

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from broadsheet.server.ranking.arrays import NO_SLOTS, Floats, Ints, Mask
-from broadsheet.server.ranking.finish import CANDIDATES, finish, take_candidates
+from broadsheet.server.ranking.candidates import CANDIDATES, take_candidates
+from broadsheet.server.ranking.finish import finish
 from broadsheet.server.ranking.inputs import Log
 from broadsheet.server.ranking.model import SIGNALS, Model
 from broadsheet.server.ranking.picks import Picks

@@ -6,6 +6,7 @@ import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.ranking.arrays import Floats, pack, unpack
+from broadsheet.server.ranking.layers import forward
 
 # The order is part of the stored format, and is compiled into the kernels of signals.py.
 ARTICLE_SIGNALS = (
@@ -68,12 +69,8 @@ class Network:
 
     def __call__(self, signals: Floats) -> Floats:
         """Scores (n,) for signals (n, len(SIGNALS)). A difference in score is a log of odds."""
-        scores: Floats = signals @ self.linear
-        if len(self.last):
-            hidden = np.minimum(np.maximum(signals, self.low), self.high) @ self.first + self.first_bias
-            hidden = np.maximum(hidden, 0) @ self.second + self.second_bias
-            scores += np.maximum(hidden, 0) @ self.last
-        return scores
+        layers = self.first, self.first_bias, self.second, self.second_bias, self.last
+        return forward(np.ascontiguousarray(signals, np.float32), self.linear, self.low, self.high, *layers)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """Gathering articles from several sources, each once, and only those that the reader may have."""
 
-import numba
 import numpy as np
 
-from broadsheet.server.ranking.arrays import Ints, Mask
+from broadsheet.server.ranking.arrays import Floats, Ints, Mask
+from broadsheet.server.ranking.jit import brief
+
+_CODES = list(np.arange(16, dtype=np.int8)[:, None])
 
 
 class Picks:
@@ -38,11 +40,31 @@ class Picks:
             slots, codes, quota, self._allowed, self._barred, self._slots, self._codes, self._count
         )
 
+    def take_runs(self, slots: Ints, starts: Ints, runs: Ints, reason: int, quotas: Ints) -> None:
+        """`take` from `slots[starts[r]:starts[r + 1]]`, for each run r that exists and has a quota."""
+        sieve = self._allowed, self._barred, self._slots, self._codes, self._count
+        self._count = _sift_runs(slots, starts, runs, _CODES[reason], quotas, *sieve)
 
-_CODES = list(np.arange(16, dtype=np.int8)[:, None])
+    def take_best(self, slots: Ints, scores: Floats, reason: int, quota: int) -> None:
+        """`take` from `slots` in order of their `scores`, highest first."""
+        self.take(_best(slots, scores, quota, self._allowed, self._barred), reason, quota)
 
 
-@numba.njit(cache=True, nogil=True)
+@brief
+def _may_have(slot: int, allowed: Mask, barred: Ints) -> bool:
+    if slot < 0 or slot >= len(allowed) or not allowed[slot]:
+        return False
+    low, high = 0, len(barred)
+    while low < high:
+        middle = (low + high) >> 1
+        if barred[middle] < slot:
+            low = middle + 1
+        else:
+            high = middle
+    return bool(low == len(barred) or barred[low] != slot)
+
+
+@brief
 def _sift(
     slots: Ints, codes: Ints, quota: int, allowed: Mask, barred: Ints, out: Ints, out_codes: Ints, count: int
 ) -> int:
@@ -50,23 +72,45 @@ def _sift(
     for i in range(len(slots)):
         if quota <= 0 or count == len(out):
             break
-        slot = slots[i]
-        if slot < 0 or slot >= len(allowed) or not allowed[slot]:
-            continue
-        low, high = 0, len(barred)
-        while low < high:
-            middle = (low + high) >> 1
-            if barred[middle] < slot:
-                low = middle + 1
-            else:
-                high = middle
-        if low < len(barred) and barred[low] == slot:
-            continue
-        quota -= 1
-        taken = False
-        for j in range(before):
-            taken |= out[j] == slot
-        if not taken:
-            out[count], out_codes[count] = slot, codes[i if len(codes) > 1 else 0]
-            count += 1
+        if _may_have(slots[i], allowed, barred):
+            quota -= 1
+            taken = False
+            for j in range(before):
+                taken |= out[j] == slots[i]
+            if not taken:
+                out[count], out_codes[count] = slots[i], codes[i if len(codes) > 1 else 0]
+                count += 1
     return count
+
+
+@brief
+def _sift_runs(
+    slots: Ints,
+    starts: Ints,
+    runs: Ints,
+    codes: Ints,
+    quotas: Ints,
+    allowed: Mask,
+    barred: Ints,
+    out: Ints,
+    out_codes: Ints,
+    count: int,
+) -> int:
+    for turn in range(min(len(runs), len(quotas))):
+        if 0 <= runs[turn] < len(starts) - 1:
+            run = slots[starts[runs[turn]] : starts[runs[turn] + 1]]
+            count = _sift(run, codes, quotas[turn], allowed, barred, out, out_codes, count)
+    return count
+
+
+@brief
+def _best(slots: Ints, scores: Floats, quota: int, allowed: Mask, barred: Ints) -> Ints:
+    best, values, count = np.zeros(quota + 1, np.int32), np.zeros(quota + 1, np.float32), 0
+    for i in range(len(slots)):
+        if (count < quota or scores[i] > values[quota - 1]) and _may_have(slots[i], allowed, barred):
+            at = count
+            while at and values[at - 1] < scores[i]:
+                best[at], values[at] = best[at - 1], values[at - 1]
+                at -= 1
+            best[at], values[at], count = slots[i], scores[i], min(count + 1, quota)
+    return best[:count]

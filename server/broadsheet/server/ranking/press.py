@@ -57,6 +57,10 @@ class Lookups:
     by_section: Ints
     section_starts: Ints
     """Section s is `by_section[section_starts[s]:section_starts[s + 1]]`, best first."""
+    main_section: int
+    """The section that holds more than half of the table, or else -1."""
+    next_slots: Ints
+    """The slots of `read_next.targets`."""
     pool: Ints
     pool_vectors: Floats
     pool_offsets: Floats
@@ -108,7 +112,11 @@ class Press:
             cells[rows[edition.slots]] = np.column_stack([edition.scores, edition.signals])
         front = np.zeros(len(self.slots), np.float32)
         front[rows[self.front.slots]] = self.front.scores
-        self.lookups = Lookups(rows, by_trend, by_section, starts, pool, vectors, offsets, front, by_cluster)
+        main = int(np.flatnonzero(2 * np.diff(starts) > len(self.slots)).max(initial=-1))
+        following = self.slots[self.read_next.targets]
+        self.lookups = Lookups(
+            rows, by_trend, by_section, starts, main, following, pool, vectors, offsets, front, by_cluster
+        )
         return self
 
     def to_bytes(self, shelf: Shelf) -> bytes:

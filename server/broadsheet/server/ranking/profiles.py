@@ -1,13 +1,14 @@
 """All that a feed needs to know of one reader. It holds until their next event, or the next run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
-from broadsheet.server.ranking.arrays import NO_SLOTS, Floats, Ints, Mask
+from broadsheet.server.ranking.arrays import NO_SLOTS, NO_WEIGHTS, Floats, Ints, Mask
 from broadsheet.server.ranking.inputs import HIDE, IMPRESSION, VISIT_GAP, Log, Shelf
+from broadsheet.server.ranking.jit import brief
 from broadsheet.server.ranking.taste import tastes
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ RECENT, HABIT = 24, 100
 """How many of a reader's latest clicks are remembered one by one, and how many make their section habits."""
 BLENDED, SLIGHT = 3, 0.15
 """A feed blends at most this many editions, leaving out memberships that are slight beside the largest."""
-_HABIT_WEIGHTS = 0.98 ** np.arange(HABIT)
+_HABIT_FADE = 0.98
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -36,8 +37,9 @@ class Profile:
     barred: Ints
     """Ascending slots that were read or hidden."""
     recent: Ints
-    recent_times: Floats
-    """The latest articles read, latest first; -inf where the time is unknown."""
+    """The latest articles read, latest first."""
+    last_read: float
+    """When the first of those was read; -inf where that is unknown."""
     visit: int
     """How many of `recent` were read in the latest visit."""
     scatter: float
@@ -45,9 +47,10 @@ class Profile:
     sections: Ints
     section_clicks: Floats
     """Section codes, most read first, and their decayed clicks. Articles with no section count under -1."""
+    loyalty: float
+    """The first section's share of those clicks."""
     ignored: Ints
-    ignored_counts: Ints
-    """Ascending slots that were shown, and how often."""
+    """Ascending slots, each as often as it was shown."""
 
 
 def profile(
@@ -62,62 +65,45 @@ def profile(
 
     `vector` replaces the one that the events give. `interests` marks the slots that match declared interests.
     """
-    is_read = log.read
-    times = np.fmax(log.times[is_read], -np.inf)
-    order = np.argsort(times, kind="stable")[::-1]
-    read, times = log.articles[is_read][order], times[order]
-    taste = tastes(Log(np.zeros(len(log), np.int32), log.articles, log.kinds, log.times, log.feeds), shelf, 1)
-    given = vector is not None
+    alone = replace(log, readers=np.zeros(len(log), np.int32)) if np.count_nonzero(log.readers) else log
+    taste, given = tastes(alone, shelf, 1), vector is not None
+    clicks = taste.clicks.item()
     if vector is not None:
         vector = _checked(vector, shelf)
-    elif taste.vectors.any():
+    elif np.count_nonzero(taste.vectors):
         vector = taste.vectors[0]
 
-    memberships, outlier, blend, weights = None, False, NO_SLOTS, np.empty(0, np.float32)
+    memberships, outlier, blend, weights = None, False, NO_SLOTS, NO_WEIGHTS
     if vector is not None and clusters:
-        memberships = clusters.memberships(vector[None])[0]
-        outlier = bool(clusters.outliers(vector[None], taste.clicks.astype(np.float32), taste.focus)[0])
-        blend = np.argsort(-memberships, kind="stable")[:BLENDED].astype(np.int32)
-        blend = blend[memberships[blend] >= SLIGHT * memberships[blend[0]]]
-        weights = (memberships[blend] / memberships[blend].sum()).astype(np.float32)
+        memberships, outlier = clusters.standing(vector, clicks, taste.focus.item())
+        blend, weights = _blend(memberships)
 
-    latest: dict[int, float] = {}
-    for slot, time in zip(read[:HABIT].tolist(), times[:HABIT].tolist(), strict=True):
-        latest.setdefault(slot, time)
-    distinct = np.array(list(latest), np.int32)
-    recent, recent_times = distinct[:RECENT], list(latest.values())[:RECENT]
-    vectors = shelf.vectors[recent]
-    vectors = vectors[vectors.any(axis=1)]
-    if vector is None and len(vectors):
+    latest, last_read, visit = _latest(log.articles, log.kinds, log.times)
+    recent = latest[:RECENT]
+    placed, scatter = _scatter(shelf.vectors, recent)
+    if vector is None and placed:
         # The clicks cancel, so they say nothing of what to show.
-        recent, recent_times = NO_SLOTS, []
-    visit = min(len(recent), 1)
-    while visit < len(recent) and recent_times[visit - 1] - recent_times[visit] <= VISIT_GAP:
-        visit += 1
-
-    habits = np.bincount(shelf.sections[distinct] + 1, _HABIT_WEIGHTS[: len(distinct)])
-    sections = np.flatnonzero(habits)
-    sections = sections[np.argsort(-habits[sections], kind="stable")]
-    shown = log.articles[log.kinds == IMPRESSION]
-    ignored, counts = np.unique(shown, return_counts=True) if len(shown) else (NO_SLOTS, NO_SLOTS)
+        recent, visit = NO_SLOTS, 0
+    shown = log.kinds == IMPRESSION
+    barred, ignored = log.articles[~shown], log.articles[shown]
+    barred.sort()
+    ignored.sort()
     return Profile(
         vector,
         memberships,
         outlier,
         given,
         interests,
-        len(read),
+        clicks,
         blend,
         weights,
-        np.sort(log.articles[is_read | (log.kinds == HIDE)]),
+        barred,
         recent,
-        np.array(recent_times, np.float64),
+        last_read,
         visit,
-        _scatter(vectors),
-        (sections - 1).astype(np.int32),
-        habits[sections].astype(np.float32),
+        scatter,
+        *_habits(latest, shelf.sections),
         ignored,
-        counts,
     )
 
 
@@ -130,8 +116,86 @@ def _checked(vector: Floats, shelf: Shelf) -> Floats | None:
     return (vector / np.linalg.norm(vector.astype(float))).astype(np.float32) if shelf.spherical else vector
 
 
-def _scatter(vectors: Floats) -> float:
-    if len(vectors) < 2:
-        return np.inf
-    offsets = vectors - vectors.sum(axis=0) / len(vectors)
-    return 2 * float(np.vdot(offsets, offsets)) / (len(vectors) - 1)
+@brief
+def _blend(memberships: Floats) -> tuple[Ints, Floats]:
+    blend, weights, count = np.zeros(BLENDED + 1, np.int32), np.zeros(BLENDED, np.float32), 0
+    for cluster in range(len(memberships)):
+        at = count
+        while at and memberships[blend[at - 1]] < memberships[cluster]:
+            blend[at] = blend[at - 1]
+            at -= 1
+        blend[at], count = cluster, min(count + 1, BLENDED)
+    while memberships[blend[count - 1]] < SLIGHT * memberships[blend[0]]:
+        count -= 1
+    total = 0.0
+    for at in range(count):
+        total += memberships[blend[at]]
+    for at in range(count):
+        weights[at] = memberships[blend[at]] / total
+    return blend[:count], weights[:count]
+
+
+@brief
+def _latest(articles: Ints, kinds: Ints, times: Floats) -> tuple[Ints, float, int]:
+    """The articles of the latest `HABIT` clicks, each once; the time of the last; and `Profile.visit`.
+
+    Of clicks with the same time or none, the later in the log is the later.
+    """
+    room = min(len(articles), HABIT)
+    slots, when, count = np.zeros(room + 1, np.int32), np.zeros(room + 1), 0
+    for i in range(len(articles) - 1, -1, -1):
+        if kinds[i] != IMPRESSION and kinds[i] != HIDE:
+            time, at = times[i] if times[i] == times[i] else -np.inf, count
+            while at and when[at - 1] < time:
+                slots[at], when[at] = slots[at - 1], when[at - 1]
+                at -= 1
+            slots[at], when[at], count = articles[i], time, min(count + 1, room)
+    distinct = 0
+    for i in range(count):
+        again = False
+        for j in range(distinct):
+            again |= slots[j] == slots[i]
+        if not again:
+            slots[distinct], when[distinct] = slots[i], when[i]
+            distinct += 1
+    visit = min(distinct, 1)
+    while visit < min(distinct, RECENT) and when[visit - 1] - when[visit] <= VISIT_GAP:
+        visit += 1
+    return slots[:distinct], when[0] if distinct else -np.inf, visit
+
+
+@brief
+def _habits(latest: Ints, section_of: Ints) -> tuple[Ints, Floats, float]:
+    """A profile's `sections`, `section_clicks` and `loyalty`."""
+    sections, clicks = np.zeros(len(latest), np.int32), np.zeros(len(latest), np.float32)
+    count, weight, total = 0, 1.0, 0.0
+    for slot in latest:
+        at = 0
+        while at < count and sections[at] != section_of[slot]:
+            at += 1
+        count, value = max(count, at + 1), clicks[at] + weight
+        while at and clicks[at - 1] < value:
+            sections[at], clicks[at] = sections[at - 1], clicks[at - 1]
+            at -= 1
+        sections[at], clicks[at] = section_of[slot], value
+        total, weight = total + weight, weight * _HABIT_FADE
+    return sections[:count], clicks[:count], clicks[0] / total if count else 0.0
+
+
+@brief
+def _scatter(vectors: Floats, slots: Ints) -> tuple[int, float]:
+    """How many of these articles have a vector, and the mean squared distance between two of those."""
+    sums, squares, count = np.zeros(vectors.shape[1]), 0.0, 0
+    for slot in slots:
+        square = 0.0
+        for j in range(len(sums)):
+            value = np.float64(vectors[slot, j])
+            sums[j] += value
+            square += value * value
+        squares += square
+        count += square > 0
+    if count < 2:
+        return count, np.inf
+    for j in range(len(sums)):
+        squares -= sums[j] * sums[j] / count
+    return count, 2 * max(squares, 0.0) / (count - 1)

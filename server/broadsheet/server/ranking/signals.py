@@ -2,12 +2,19 @@
 
 import math
 
-import numba
 import numpy as np
 
-from broadsheet.server.ranking.arrays import NO_SLOTS, Floats, Ints
+from broadsheet.server.ranking.arrays import NO_SLOTS, NO_WEIGHTS, Floats, Ints
 from broadsheet.server.ranking.inputs import VISIT_GAP, Shelf
-from broadsheet.server.ranking.model import ARTICLE_SIGNALS, COLUMN, SECTION_SIGNALS, SIGNALS, VECTOR_SIGNALS
+from broadsheet.server.ranking.jit import brief
+from broadsheet.server.ranking.model import (
+    ARTICLE_SIGNALS,
+    COLUMN,
+    READER_SIGNALS,
+    SECTION_SIGNALS,
+    SIGNALS,
+    VECTOR_SIGNALS,
+)
 from broadsheet.server.ranking.press import Press
 from broadsheet.server.ranking.profiles import Profile
 from broadsheet.server.ranking.read_next import EARLIER, LATER
@@ -15,47 +22,44 @@ from broadsheet.server.ranking.trend import BLANKS
 
 # How many of the latest articles count for their vectors, and for their pairs.
 COMPARED, PAIRED = 4, 12
-_NO_WEIGHTS = np.empty(0, np.float32)
 
-_ARTICLE = len(ARTICLE_SIGNALS)
+_ARTICLE, _WIDTH = len(ARTICLE_SIGNALS), len(SIGNALS)
 _TREND, _SLOWEST, _SECTION_SHARE = COLUMN["trend"], COLUMN["share_5"], COLUMN["section_share"]
 _LIFT, _NEARNESS = COLUMN["lift"], COLUMN["nearness"]
 _PAIR, _HISTORY_LIFT, _HISTORY_BACK = COLUMN["next_share"], COLUMN["history_lift"], COLUMN["history_back"]
 _SECTION_LIFT, _SECTION_HABIT, _SAME_SECTION = (COLUMN[name] for name in SECTION_SIGNALS)
 _TASTE, _LIKE_LAST, _LIKE_RECENT = (COLUMN[name] for name in VECTOR_SIGNALS)
-_LAST_TREND, _MAINSTREAM = COLUMN["last_trend"], COLUMN["mainstream"]
+_CLICKS, _VISIT, _LAST_TREND, _MAINSTREAM = (COLUMN[name] for name in READER_SIGNALS)
 
 
 def blend_of(profile: Profile, press: Press) -> tuple[Ints, Floats]:
     """The reader's editions and their shares; none if the press was printed for another run."""
     if profile.memberships is None or len(profile.memberships) != len(press.editions):
-        return NO_SLOTS, _NO_WEIGHTS
+        return NO_SLOTS, NO_WEIGHTS
     return profile.blend, profile.blend_weights
 
 
 def signals(profile: Profile, shelf: Shelf, press: Press, slots: Ints, now: float) -> Floats:
     """Float32 (len(slots), SIGNALS), for int32 slots that are on the shelf."""
-    out = np.zeros((len(slots), len(SIGNALS)), np.float32)
-    recent, lookups, pairs = profile.recent, press.lookups, press.read_next
-    rows = np.empty(len(slots), np.int32)
-    editions = (lookups.by_cluster, *blend_of(profile, press))
-    _from_table(slots, shelf.born, press.printed, lookups.rows, press.table, *editions, rows, out)
+    recent, lookups, pairs, scale = profile.recent, press.lookups, press.read_next, press.scale
+    clicks = visit = 0.0
     if len(recent):
-        out[:, COLUMN["clicks"]] = math.log1p(profile.clicks)
-        if now - profile.recent_times[0] <= VISIT_GAP:
-            out[:, COLUMN["visit"]] = math.log1p(profile.visit)
-        places = np.full(len(press.table), -1, np.int32)
-        _from_pairs(
-            rows, recent, lookups.rows, press.table, pairs.starts, pairs.targets, pairs.values, places, out
-        )
-        _from_sections(slots, recent[0], shelf.sections, profile.sections, profile.section_clicks, out)
+        clicks = math.log1p(profile.clicks)
+        visit = math.log1p(profile.visit) if now - profile.last_read <= VISIT_GAP else 0.0
+    blend, weights = blend_of(profile, press)
+    row_of, table = lookups.rows, press.table
+    rows, out = _from_table(
+        slots, shelf.born, press.printed, row_of, table, lookups.by_cluster, blend, weights, clicks, visit
+    )
+    if len(recent):
+        _from_pairs(rows, recent, row_of, table, pairs.starts, pairs.targets, pairs.values, out)
+        _from_sections(slots, recent, shelf.sections, profile.sections, profile.section_clicks, out)
     if profile.vector is not None:
-        queries = np.concatenate((profile.vector[None], shelf.vectors[recent[:COMPARED]]))
-        _from_vectors(slots, shelf.vectors, queries, press.scale.mean, press.scale.deviation, out)
+        _from_vectors(slots, shelf.vectors, profile.vector, recent, scale.mean, scale.deviation, out)
     return out
 
 
-@numba.njit(cache=True, nogil=True)
+@brief
 def _from_table(
     slots: Ints,
     born: Floats,
@@ -65,9 +69,11 @@ def _from_table(
     by_cluster: Floats,
     blend: Ints,
     weights: Floats,
-    rows: Ints,
-    out: Floats,
-) -> None:
+    clicks: float,
+    visit: float,
+) -> tuple[Ints, Floats]:
+    """Each slot's row in the press's table, and the signals that can be looked up."""
+    rows, out = np.zeros(len(slots), np.int32), np.zeros((len(slots), _WIDTH), np.float32)
     for i in range(len(slots)):
         slot = slots[i]
         row = row_of[slot] if slot < len(row_of) else -1
@@ -79,9 +85,11 @@ def _from_table(
         for k in range(len(blend)):
             out[i, _LIFT] += weights[k] * by_cluster[blend[k], row, 1]
             out[i, _NEARNESS] += weights[k] * by_cluster[blend[k], row, 2]
+        out[i, _CLICKS], out[i, _VISIT] = clicks, visit
+    return rows, out
 
 
-@numba.njit(cache=True, nogil=True)
+@brief
 def _from_pairs(
     rows: Ints,
     recent: Ints,
@@ -90,11 +98,11 @@ def _from_pairs(
     starts: Ints,
     targets: Ints,
     values: Floats,
-    places: Ints,
     out: Floats,
 ) -> None:
+    places = np.zeros(len(table), np.int32)
     for i in range(len(rows)):
-        places[rows[i]] = i
+        places[rows[i]] = i + 1
     last_trend = mainstream = count = 0.0
     for turn in range(len(recent)):
         source = row_of[recent[turn]] if recent[turn] < len(row_of) else -1
@@ -107,7 +115,7 @@ def _from_pairs(
         if source < 0:
             continue
         for pair in range(starts[source], starts[source + 1]):
-            i = places[targets[pair]]
+            i = places[targets[pair]] - 1
             if i < 0:
                 continue
             if turn == 0:
@@ -120,9 +128,9 @@ def _from_pairs(
         out[i, _LAST_TREND], out[i, _MAINSTREAM] = last_trend, mainstream / count
 
 
-@numba.njit(cache=True, nogil=True)
+@brief
 def _from_sections(
-    slots: Ints, last: int, section_of: Ints, sections: Ints, section_clicks: Floats, out: Floats
+    slots: Ints, recent: Ints, section_of: Ints, sections: Ints, section_clicks: Floats, out: Floats
 ) -> None:
     total = 0.0
     for k in range(len(sections)):
@@ -136,24 +144,36 @@ def _from_sections(
                 clicks = section_clicks[k]
         out[i, _SECTION_LIFT] = math.log((clicks + 0.5) / (total * math.exp(out[i, _SECTION_SHARE]) + 0.5))
         out[i, _SECTION_HABIT] = clicks / total
-        out[i, _SAME_SECTION] = section == section_of[last]
+        out[i, _SAME_SECTION] = section == section_of[recent[0]]
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@brief
 def _from_vectors(
-    slots: Ints, vectors: Floats, queries: Floats, mean: float, deviation: float, out: Floats
+    slots: Ints, vectors: Floats, own: Floats, recent: Ints, mean: float, deviation: float, out: Floats
 ) -> None:
-    """`queries` are the reader's vector and then the latest articles. A zero vector is near nothing."""
+    """Nearness to the reader's `own` vector and to their latest articles. A zero vector is near nothing."""
+    count = 1 + min(len(recent), COMPARED)
+    queries, lengths = np.zeros((1 + COMPARED, len(own)), np.float32), np.zeros(count, np.float32)
+    for q in range(count):
+        query, length = own if q == 0 else vectors[recent[q - 1]], np.float32(0)
+        for j in range(len(own)):
+            queries[q, j] = query[j]
+            length += query[j] * query[j]
+        lengths[q] = length
     for i in range(len(slots)):
-        slot = slots[i]
-        for q in range(len(queries)):
-            square = length = other = np.float32(0)
-            for j in range(vectors.shape[1]):
-                step = vectors[slot, j] - queries[q, j]
-                square += step * step
-                length += vectors[slot, j] * vectors[slot, j]
-                other += queries[q, j] * queries[q, j]
-            z = (mean - square) / deviation if length > 0 and other > 0 else 0.0
+        # One pass over the article serves all 1 + COMPARED queries.
+        length = a = b = c = d = e = np.float32(0)
+        for j in range(len(own)):
+            value = vectors[slots[i], j]
+            length += value * value
+            a += (value - queries[0, j]) * (value - queries[0, j])
+            b += (value - queries[1, j]) * (value - queries[1, j])
+            c += (value - queries[2, j]) * (value - queries[2, j])
+            d += (value - queries[3, j]) * (value - queries[3, j])
+            e += (value - queries[4, j]) * (value - queries[4, j])
+        squares = a, b, c, d, e
+        for q in range(count):
+            z = (mean - squares[q]) / deviation if length > 0 and lengths[q] > 0 else 0.0
             if q == 0:
                 out[i, _TASTE] = z
             elif q == 1:
@@ -161,4 +181,5 @@ def _from_vectors(
             elif z > out[i, _LIKE_RECENT]:
                 out[i, _LIKE_RECENT] = z
         for column in range(_TASTE, _LIKE_RECENT + 1):
-            out[i, column] = math.asinh(out[i, column])
+            z = out[i, column]
+            out[i, column] = math.copysign(math.log(abs(z) + math.sqrt(z * z + 1)), z)  # a quicker asinh

@@ -2,18 +2,22 @@
 
 import numpy as np
 
+from broadsheet.server.clustering import Clusters
 from broadsheet.server.ranking.editions import print_editions
 from broadsheet.server.ranking.feed import make_feed
-from broadsheet.server.ranking.inputs import CLICK, Log, Shelf
+from broadsheet.server.ranking.inputs import CLICK, IMPRESSION, Log, Shelf
 from broadsheet.server.ranking.model import Model
 from broadsheet.server.ranking.profiles import profile
 
 
 def warm() -> None:
     """Serve one tiny feed. A few seconds the first time on a machine; then numba's cache makes it quick."""
-    ids, every = ["a", "b", "c"], np.ones(3, bool)
+    ids, every, vectors = ["a", "b", "c"], np.ones(3, bool), np.eye(3, dtype=np.float32)
     slots = {name: slot for slot, name in enumerate(ids)}
-    shelf = Shelf(ids, slots, np.eye(3, dtype=np.float32), np.zeros(3, np.int32), ["news"], np.zeros(3), True)
-    log = Log(np.zeros(2, np.int32), np.arange(2), np.full(2, CLICK), np.arange(2.0), np.full(2, -1))
-    press = print_editions(shelf, every, log, np.array([-1]), None, Model(), 2.0)
-    make_feed(profile(log, shelf, None), shelf, press, every, [], 3, 2.0, lambda _, k: np.arange(3)[:k])
+    shelf = Shelf(ids, slots, vectors, np.zeros(3, np.int32), ["news"], np.zeros(3), True)
+    kinds = np.array([CLICK, CLICK, IMPRESSION])
+    log = Log(np.zeros(3, np.int32), np.arange(3), kinds, np.arange(3.0), np.full(3, -1))
+    clusters = Clusters(np.ones(1, np.int64), vectors[:1], np.ones(1, np.int64), spherical=True)
+    press = print_editions(shelf, every, log, np.zeros(1, np.int32), clusters, Model(), 3.0)
+    reader = profile(log, shelf, clusters, vector=vectors[0])
+    make_feed(reader, shelf, press, every, [], 3, 3.0, lambda _, k: np.arange(3)[:k])

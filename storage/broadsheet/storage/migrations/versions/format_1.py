@@ -3,7 +3,7 @@
 from typing import Any
 
 from alembic import op
-from sqlalchemy import JSON, BigInteger, Column, Double, Integer, LargeBinary, Text
+from sqlalchemy import JSON, BigInteger, Column, Double, Index, Integer, LargeBinary, Text
 
 revision = "1"
 down_revision = None
@@ -53,10 +53,12 @@ def upgrade() -> None:
         "events",
         key("id", Id),
         *required(BigInteger, "version", index=True),
-        *required(Id, "reader", "article", index=True),
+        *required(Id, "reader"),
+        *required(Id, "article", index=True),
         *required(Text, "kind", "feed"),
         Column("time", BigInteger),
         Column("counted", BigInteger, index=True),
+        Index("ix_events_history", "reader", "counted", "article", "kind"),
     )
     op.create_table(
         "debuts",

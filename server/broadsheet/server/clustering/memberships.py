@@ -1,0 +1,26 @@
+"""How far a reader belongs to each cluster. It is compiled, since a server asks for one reader at a time."""
+
+import math
+
+import numba
+import numpy as np
+
+from .geometry import Floats
+
+
+@numba.njit(cache=True)
+def weigh(distances: Floats, steepness: Floats) -> Floats:
+    """Float64 memberships from each reader's squared distances to the centroids, both (n, K)."""
+    weights = np.zeros(distances.shape)
+    for row in range(len(distances)):
+        own, total = 0, 0.0
+        for k in range(distances.shape[1]):
+            own = k if distances[row, k] < distances[row, own] else own
+        for k in range(distances.shape[1]):
+            # The cap settles ties as `Clusters.nearest` does.
+            exponent = min((distances[row, own] - distances[row, k]) * steepness[own, k], -1e-6)
+            weights[row, k] = 1.0 if k == own else math.exp(exponent)
+            total += weights[row, k]
+        for k in range(distances.shape[1]):
+            weights[row, k] /= total
+    return weights

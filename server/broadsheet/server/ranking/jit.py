@@ -1,0 +1,22 @@
+"""How the kernels of a feed are compiled.
+
+Each takes microseconds, so it keeps the GIL: handing that to a waiting thread takes longer than the work.
+NumPy hands it over for every sort and matrix product, which is why a feed's path makes hardly any.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+
+
+def brief(function: Function) -> Function:
+    return cast(Function, njit(cache=True, **_OPTIONS)(function))

@@ -1,0 +1,63 @@
+"""A network's arithmetic, for sixteen articles at a time: one in each lane of a vector."""
+
+import numpy as np
+
+from broadsheet.server.index.simd import greater, load, splat, store
+from broadsheet.server.ranking.arrays import Floats
+from broadsheet.server.ranking.jit import brief
+
+LANES = 16
+
+
+@brief
+def forward(
+    table: Floats,
+    linear: Floats,
+    low: Floats,
+    high: Floats,
+    first: Floats,
+    first_bias: Floats,
+    second: Floats,
+    second_bias: Floats,
+    last: Floats,
+) -> Floats:
+    """Each row's score, which does not depend on the rows beside it. The weights are those of `Network`."""
+    scores = np.zeros(len(table), np.float32)
+    inputs = np.zeros((len(linear), LANES), np.float32)
+    hidden = np.zeros((len(first_bias), LANES), np.float32)
+    deeper = np.zeros((len(second_bias), LANES), np.float32)
+    for start in range(0, len(table), LANES):
+        lanes = min(LANES, len(table) - start)
+        for lane in range(lanes):
+            score = np.float32(0)
+            for j in range(len(linear)):
+                score += table[start + lane, j] * linear[j]
+                inputs[j, lane] = min(max(table[start + lane, j], low[j]), high[j])
+            scores[start + lane] = score
+        _layer(inputs, first, first_bias, hidden)
+        _layer(hidden, second, second_bias, deeper)
+        for lane in range(lanes):
+            score = np.float32(0)
+            for j in range(len(last)):
+                score += deeper[j, lane] * last[j]
+            scores[start + lane] += score
+    return scores
+
+
+@brief
+def _layer(inputs: Floats, weights: Floats, bias: Floats, out: Floats) -> None:
+    """Four units at a time, since one sum alone would wait for each of its additions."""
+    zero, end = splat(np.float32(0)), len(bias) - 1
+    for a in range(0, len(bias), 4):
+        b, c, d = min(a + 1, end), min(a + 2, end), min(a + 3, end)
+        w, x, y, z = splat(bias[a]), splat(bias[b]), splat(bias[c]), splat(bias[d])
+        for j in range(len(inputs)):
+            signal = load(inputs, j * LANES)
+            w += signal * splat(weights[j, a])
+            x += signal * splat(weights[j, b])
+            y += signal * splat(weights[j, c])
+            z += signal * splat(weights[j, d])
+        store(out, a * LANES, greater(w, zero))
+        store(out, b * LANES, greater(x, zero))
+        store(out, c * LANES, greater(y, zero))
+        store(out, d * LANES, greater(z, zero))
