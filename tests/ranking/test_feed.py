@@ -81,6 +81,11 @@ def test_a_click_changes_the_next_feed_by_what_others_read_next():
     assert 111 not in site.feed([14]).slots[:3]
 
 
+def test_on_a_site_with_no_clicks_what_a_first_click_raises_is_called_similar():
+    page = Site(topical_shelf(), log_of([])).feed([1], 5)
+    assert (page.slots % 4 == 1).all() and set(page.reasons) == {"similar"}
+
+
 def test_a_reader_between_clusters_gets_both_editions():
     site = Site(topical_shelf(), log_of([]), CLUSTERS)
     page = site.feed(vector=np.eye(8)[0] + np.eye(8)[2], limit=20, variant="edition")

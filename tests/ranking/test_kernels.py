@@ -1,6 +1,9 @@
 """The compiled steps of a feed, each against a plain statement of what it should give."""
 
+import subprocess
+import sys
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,3 +88,29 @@ def test_a_profile_sums_up_the_latest_clicks(events):
     shown = np.bincount(slots[kinds == IMPRESSION], minlength=60)
     losses = fatigue(np.arange(60, dtype="i4"), reader.ignored)
     np.testing.assert_allclose(losses, FATIGUE * np.maximum(shown - PATIENCE, 0), 1e-5)
+
+
+def test_nothing_is_left_to_compile_after_warming():
+    script = """
+import gc
+from numba.core.dispatcher import Dispatcher
+from broadsheet.server import ranking
+from tests.ranking.newsroom import NOW, Site, busy_site, topical_clusters
+
+def compiled():
+    return {each: len(each.signatures) for each in gc.get_objects() if issubclass(type(each), Dispatcher)}
+
+ranking.warm()
+site = Site(*busy_site(days=1, readers=30, visits=200, impressions=True), topical_clusters())
+site.press = ranking.Press.from_bytes(site.press.to_bytes(site.shelf), site.shelf)
+before = compiled()
+for events in [], [1, (2, NOW, "impression")], range(0, 80, 4):
+    ranking.rank(site.profile(events), site.shelf, site.press, [1, 2], NOW)
+    for variant in ranking.VARIANTS:
+        site.feed(events, 500, [3], variant)
+        site.feed(events, variant=variant, interests=site.shelf.sections == 1)
+assert sum(before.values()) > 15
+print([each.__name__ for each, count in compiled().items() if count != before.get(each, 0)])
+"""
+    found = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=Path(__file__).parents[2])
+    assert found.strip() == "[]"

@@ -24,7 +24,10 @@ CANDIDATES = 256
 # With fewer clicks than this and no clusters to speak of, a site is small enough to search for each reader.
 YOUNG = 3000
 
-_NEXT_LIFT, _EXPLORE, _READ_NEXT = COLUMN["next_lift"], int(Reason.EXPLORE), int(Reason.READ_NEXT)
+_NEXT_LIFT, _TASTE = COLUMN["next_lift"], COLUMN["taste"]
+_NEWEST, _EXPLORE, _READ_NEXT, _SIMILAR = map(
+    int, (Reason.NEWEST, Reason.EXPLORE, Reason.READ_NEXT, Reason.SIMILAR)
+)
 
 
 def take_editions(picks: Picks, profile: Profile, press: Press, quota: int) -> None:
@@ -68,10 +71,13 @@ def _needs_index(picks: Picks, profile: Profile, shelf: Shelf, press: Press) -> 
 
 @brief
 def reasons(codes: Ints, table: Floats) -> Ints:
-    """An article that the reader's last click raised is put down to that, whichever source found it first."""
+    """An article that the reader's own clicks raised is put down to them, whichever source found it first."""
     out = np.zeros(len(codes), np.int8)
     for i in range(len(codes)):
-        out[i] = _READ_NEXT if table[i, _NEXT_LIFT] > 0.5 and codes[i] != _EXPLORE else codes[i]
+        if table[i, _NEXT_LIFT] > 0.5 and codes[i] != _EXPLORE:
+            out[i] = _READ_NEXT
+        else:
+            out[i] = _SIMILAR if table[i, _TASTE] > 1 and codes[i] == _NEWEST else codes[i]
     return out
 
 
