@@ -2,7 +2,16 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from broadsheet.server.index import KINDS, IndexSettings, LiveIndex, Selection, audit, auditing, live
+from broadsheet.server.index import (
+    KINDS,
+    IndexSettings,
+    LiveIndex,
+    Selection,
+    audit,
+    auditing,
+    live,
+    reference,
+)
 from tests.index.shapes import PAIR_NAMES, PAIRS, make
 
 
@@ -45,6 +54,18 @@ def test_sets_of_terms_with_empty_ones_among_them(metric):
     index = LiveIndex(IndexSettings("flat", metric), range(420), [str(i) for i in range(420)], sets)
     assert audit(index).recall == 1
     index.segments[0].index.points.postings.words[::2] = 0
+    assert audit(index).failing
+
+
+@pytest.mark.parametrize("metric", ["cosine", "manhattan"])
+def test_the_truth_is_pieced_together_from_blocks_and_segments(monkeypatch, metric):
+    monkeypatch.setattr(
+        reference, "BLOCK_VALUES", 8 * 111
+    )  # the last block has fewer rows than are asked for
+    index = filled("gaussian", 1000, 8, metric, kind="flat")
+    index.put(range(990, 1005), [f"b{n}" for n in range(15)], np.random.default_rng(1).normal(size=(15, 8)))
+    assert audit(index).recall == 1
+    index.segments[0].index.points.cells[900:] = 127
     assert audit(index).failing
 
 
@@ -99,9 +120,9 @@ def test_alpha_is_judged_by_its_promise(monkeypatch):
 def test_it_asks_only_eligible_vectors_that_tuning_never_saw(monkeypatch):
     index, asked, ask = filled("gaussian", 1600, 16, kind="lsh"), set(), auditing._Trial.ask
 
-    def spy(trial, rows, chosen, among):
-        asked.update(rows.slots[chosen].tolist())
-        ask(trial, rows, chosen, among)
+    def spy(trial, slots, vectors, chosen, among):
+        asked.update(slots[chosen].tolist())
+        ask(trial, slots, vectors, chosen, among)
 
     monkeypatch.setattr(auditing._Trial, "ask", spy)
     result = audit(index, among=Selection(np.ones(1400, bool)))

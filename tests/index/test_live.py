@@ -185,6 +185,31 @@ def test_auto_serves_what_it_measured_and_says_why(monkeypatch):
         assert filled(vectors, metric="euclidean").describe().kind == winner
 
 
+def test_a_switch_keeps_the_vectors_and_the_writes_since():
+    vectors, queries, _ = make("gaussian", "cosine", 3000, 8)
+    index = filled(vectors, kind="flat")
+    index.put([3000], ["new"], queries[:1])
+    index.delete(nearest(index, queries[0], 3)[1:])
+    points, before = index.segments[0].index.points, nearest(index, queries[0], 20)
+    index.switch(IndexSettings("kdtree"))
+    assert index.describe().kind == "kdtree" and index.segments[0].index.points is points
+    assert nearest(index, queries[0], 20) == before and before[0] == 3000
+    index.delete(range(1000))
+    index.settle()
+    assert index.describe().kind == "kdtree" and len(index.segments) == 1
+    with pytest.raises(InvalidArgument, match="metric"):
+        index.switch(IndexSettings(metric="euclidean"))
+
+
+def test_a_table_by_slot_is_copied_and_many_ties_go_by_id():
+    slots = np.random.default_rng(0).permutation(9000)[:5000].tolist()
+    table = np.zeros((9000, 2), np.float32)  # cosine would refuse the rows that are left so
+    table[slots] = 1
+    index = LiveIndex(IndexSettings("flat"), slots, names(slots), table, by_slot=True)
+    table[:] = np.nan
+    assert names(nearest(index, [1, 1], 5000)) == sorted(names(slots))
+
+
 def test_a_request_overrules_the_settings_alpha():
     vectors, queries, _ = make("gaussian", "euclidean", 4000, 8)
     index, table = (

@@ -1,8 +1,6 @@
 """A running broadsheet: the newsroom, its gRPC and web servers, and the processes beside them."""
 
-import gc
 import logging
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
@@ -10,10 +8,10 @@ from typing import Self
 
 from broadsheet.model.errors import FailedPrecondition, Unavailable
 from broadsheet.model.records import Clock, now
-from broadsheet.server import children
-from broadsheet.server.children import Kept
+from broadsheet.server import children, interpreter
+from broadsheet.server.children import Child, Kept
 from broadsheet.server.newsroom.keys import Keyring
-from broadsheet.server.newsroom.newsroom import Newsroom
+from broadsheet.server.newsroom.newsroom import Newsroom, warm
 from broadsheet.server.repeating import Repeating
 from broadsheet.server.rpc.handlers import Handlers
 from broadsheet.server.rpc.listening import Listening, Tls, is_loopback, vacant
@@ -26,6 +24,8 @@ from broadsheet.storage import Database
 log = logging.getLogger(__name__)
 
 KEYS_SECONDS, AUDIT_SECONDS = 0.5, 2
+#: With this many articles, memory matters more than the two seconds that it takes to start a process.
+LARGE = 20_000
 
 
 class Address(str):
@@ -114,6 +114,8 @@ def _answering(
 ) -> Iterator[Newsroom]:
     """Warms up, answers until the block ends, and then drains."""
     with room, ExitStack() as stack:
+        if dedicated and len(room.mirror.view.shelf) >= LARGE:
+            _compile_apart(room.mirror.view.space.article_metric)
         room.start()
         keyring.follow()
         server.metrics.follow(room)
@@ -123,15 +125,25 @@ def _answering(
         ):
             stack.callback(thread.stop, wait=1)
         if dedicated:
-            # A request takes the interpreter's lock several times, and would wait 5 ms for it each time
-            # that a background thread is busy. A full collection would stop it for far longer.
-            sys.setswitchinterval(0.0002)
-            gc.freeze()
+            interpreter.dedicate()
         jobs = Jobs(room.mirror, scheduler, apart=dedicated)
         server.start(Handlers(room, jobs))
         stack.callback(server.stop)
         stack.callback(jobs.stop)
         yield room
+
+
+def _compile_apart(metric: str) -> None:
+    """Fills numba's cache from another process, since compiling leaves some 60 MB behind for good."""
+    child = Child("compiler", 0, _compile, metric)
+    try:
+        child.process.wait()
+    finally:
+        child.stop()
+
+
+def _compile(_: Connection, metric: str) -> None:
+    warm(metric)
 
 
 def _serve_beside(line: Connection, location: str, listening: Listening, scheduler: str | None) -> None:

@@ -10,8 +10,9 @@ from . import segments
 from .flat import Work, check_whole
 from .jit import Longs, Mask
 from .lsh import LSH
-from .reference import faiss_nearest, true_distances
-from .segments import Rows, Segment, Selection, gather
+from .reference import faiss_nearest, faiss_seconds, true_distances
+from .rows import Picked
+from .segments import Segment, Selection, stored
 
 if TYPE_CHECKING:
     from .live import LiveIndex
@@ -56,15 +57,14 @@ class _Trial:
     alpha: float
     recalls: list[float] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
-    faiss_seconds: list[float] = field(default_factory=list)
     work: Work = field(default_factory=Work)
 
-    def ask(self, rows: Rows, asked: Longs, among: Selection | None) -> None:
-        """`rows` are all that `among` admits, and `asked` indexes them."""
-        k = min(self.k, len(rows.slots) - 1)
+    def ask(self, slots: Longs, vectors: Picked, asked: Longs, among: Selection | None) -> None:
+        """`slots` and `vectors` are of all the rows that `among` admits, and `asked` indexes them."""
+        k = min(self.k, len(slots) - 1)
         if k < 1 or not len(asked):
             return
-        queries = [rows.vectors[row : row + 1] for row in asked]
+        queries = [vectors[row : row + 1] for row in asked]
         answers = []
         for query in queries:
             start = time.perf_counter()
@@ -75,14 +75,13 @@ class _Trial:
             self.seconds.append(time.perf_counter() - start)
         metric = self.snapshot[0].index.metric
         # FAISS ranks in float32, so take more than k from it and settle their order in float64.
-        references, seconds = faiss_nearest(metric, rows.vectors, asked, 2 * k + 1)
-        self.faiss_seconds += seconds
+        references = faiss_nearest(metric, vectors, asked, 2 * k + 1)
         row_of = np.full(max(int(s.slots.max(initial=0)) for s in self.snapshot) + 1, -1)
-        row_of[rows.slots] = np.arange(len(rows.slots))
-        for row, query, (_, slots), reference in zip(asked, queries, answers, references, strict=True):
-            found = row_of[slots[slots != rows.slots[row]][:k]]
-            ours = np.sort(true_distances(metric, query, rows.vectors[np.unique(found[found >= 0])]))
-            truth = np.sort(true_distances(metric, query, rows.vectors[reference[reference != row]]))[:k]
+        row_of[slots] = np.arange(len(slots))
+        for row, query, (_, answer), reference in zip(asked, queries, answers, references, strict=True):
+            found = row_of[answer[answer != slots[row]][:k]]
+            ours = np.sort(true_distances(metric, query, vectors[np.unique(found[found >= 0])]))
+            truth = np.sort(true_distances(metric, query, vectors[reference[reference != row]]))[:k]
             self.recalls.append(self._recall(ours, np.append(truth, np.full(k - len(truth), np.inf))))
 
     def _recall(self, ours: np.ndarray, truth: np.ndarray) -> float:
@@ -119,30 +118,29 @@ def audit(
     random = np.random.default_rng(check_whole(seed, "seed", 0))
     snapshot = index.segments
     main = snapshot[0].index
-    rows, _ = gather(snapshot, among)
-    tuned = snapshot[0].slots[main.tuned_on] if isinstance(main, LSH) else rows.slots[:0]
-    unseen = ~np.isin(rows.slots, tuned)
+    slots, vectors, _ = stored(snapshot, among)
+    tuned = snapshot[0].slots[main.tuned_on] if isinstance(main, LSH) else slots[:0]
+    unseen = ~np.isin(slots, tuned)
 
     def draw(fresh: Mask, count: int) -> Longs:
         return random.permutation(np.flatnonzero(fresh))[:count]
 
     alpha = index.settings.alpha if main.kind == "kdtree" else 1.0
     plain, filtered = _Trial(snapshot, k, alpha), _Trial(snapshot, k, alpha)
-    plain.ask(rows, draw(unseen, queries), among)
+    plain.ask(slots, vectors, chosen := draw(unseen, queries), among)
     for share in FILTER_SHARES:
-        kept = np.flatnonzero(random.random(len(rows.slots)) < share)
-        mask = np.zeros(rows.slots.max(initial=0) + 1, np.bool_)
-        mask[rows.slots[kept]] = True
-        matches = Rows(rows.slots[kept], rows.ids[kept], rows.vectors[kept])
-        filtered.ask(matches, draw(unseen[kept], -(-queries // len(FILTER_SHARES))), Selection(mask))
+        kept = np.flatnonzero(random.random(len(slots)) < share)
+        mask = np.zeros(slots.max(initial=0) + 1, np.bool_)
+        mask[slots[kept]] = True
+        some = draw(unseen[kept], -(-queries // len(FILTER_SHARES)))
+        filtered.ask(slots[kept], vectors.only(kept), some, Selection(mask))
 
     asked = len(plain.recalls)
     recall, low, high = plain.interval()
     filtered_recall, _, filtered_high = filtered.interval()
     target = index.settings.recall if isinstance(main, LSH) else 1.0
-    ours, theirs = (
-        1e3 * float(np.median(seconds or [0])) for seconds in (plain.seconds, plain.faiss_seconds)
-    )
+    reference = faiss_seconds(main.metric, vectors, chosen, k + 1) if asked else []
+    ours, theirs = (1e3 * float(np.median(seconds or [0])) for seconds in (plain.seconds, reference))
     mode = main.mode
     if isinstance(main, LSH) and main.tables and plain.work.scans:
         mode += f", and scanned all codes for {plain.work.scans} of {asked} queries"
@@ -150,7 +148,7 @@ def audit(
         kind=main.kind,
         metric=main.metric.name,
         mode=mode,
-        size=len(rows.slots),
+        size=len(slots),
         queries=asked,
         k=k,
         recall=recall,

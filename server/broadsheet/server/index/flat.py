@@ -44,6 +44,15 @@ def check_alpha(alpha: Any) -> float:
 def store_points(vectors: Vectors, metric: Metric) -> Points:
     """Check `vectors` and take a copy of them."""
     checked = metric.check(vectors, "vectors")
+    if metric.on_sets:
+        return keep_points(checked, metric)
+    copy = aligned(checked.shape, checked.dtype)
+    copy[:] = checked
+    return keep_points(copy, metric)
+
+
+def keep_points(checked: Any, metric: Metric) -> Points:
+    """Takes over vectors that are checked and, if dense, `aligned`."""
     size, dimension = checked.shape
     if size > MAX_ROWS:
         raise InvalidArgument(f"vectors: an index holds at most {MAX_ROWS:,}, but got {size:,}")
@@ -53,9 +62,7 @@ def store_points(vectors: Vectors, metric: Metric) -> Points:
         raise InvalidArgument(
             f"vectors: {metric.name} takes at most {MAX_DIMENSION:,} dimensions; reduce them"
         )
-    copy = aligned(checked.shape, checked.dtype)
-    copy[:] = checked
-    return DensePoints(copy, metric)
+    return DensePoints(checked, metric)
 
 
 class Index:

@@ -1,5 +1,6 @@
 """How this package's kernels are compiled."""
 
+import mmap
 import threading
 import zlib
 from collections.abc import Callable
@@ -69,6 +70,8 @@ def scratch(name: str, size: int, dtype: DTypeLike) -> NDArray[Any]:
     """At least `size` elements of this thread's working memory, kept so that a search faults in no pages."""
     memory: NDArray[Any] | None = getattr(_local, name, None)
     if memory is None or len(memory) < size:
-        memory = np.empty(size + size // 4, dtype)
+        # NumPy would ask for huge pages, which make all of it resident, though searches touch little.
+        pages = mmap.mmap(-1, (size + size // 4 + 1) * np.dtype(dtype).itemsize, access=mmap.ACCESS_COPY)
+        memory = np.frombuffer(pages, dtype)
         setattr(_local, name, memory)
     return memory

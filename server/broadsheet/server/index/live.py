@@ -20,10 +20,11 @@ from broadsheet.model.errors import InvalidArgument
 from . import segments
 from .auditing import audit
 from .choosing import build
-from .flat import Flat, Work, check_alpha, check_whole, store_points
+from .flat import Flat, Work, check_alpha, check_whole, keep_points
 from .jit import Doubles, Longs
 from .metrics import Metric, Vectors
-from .segments import Rows, Segment, Selection, gather
+from .rows import Picked, Rows, by_id
+from .segments import Segment, Selection, gather
 from .settings import IndexSettings
 
 log = logging.getLogger(__name__)
@@ -50,16 +51,26 @@ class LiveIndex:
     """
 
     def __init__(
-        self, settings: IndexSettings, slots: ArrayLike, ids: Sequence[str], vectors: Vectors
+        self,
+        settings: IndexSettings,
+        slots: ArrayLike,
+        ids: Sequence[str],
+        vectors: Vectors,
+        *,
+        by_slot: bool = False,
     ) -> None:
-        """Build the index now. `vectors` has shape (n, d), and n may be 0."""
+        """Build the index now, on its own copy of `vectors`. They have shape (n, d), and n may be 0.
+
+        With `by_slot`, `vectors` is a float32 table with a row for every slot, of which it reads `slots`.
+        That spares the caller a copy.
+        """
         self.settings = settings
         self._metric = Metric(settings.metric, settings.weights)
-        rows = self._rows(slots, ids, vectors, None)
+        rows = self._rows(slots, ids, vectors, None, by_slot)
         self._dimension = rows.vectors.shape[1]
         self._plan = settings  # what rebuilds follow; a repair may change it
         self._repair_note = ""
-        index, self._reason = build(settings, store_points(rows.vectors, self._metric))
+        index, self._reason = build(settings, keep_points(rows.vectors, self._metric))
         self.segments: tuple[Segment, ...] = (Segment.of(index, rows),)
         self._writing = threading.Lock()
         self._compacting = threading.RLock()
@@ -114,6 +125,17 @@ class LiveIndex:
             now[0].index.kind, self._repair_note or self._reason, now[0].index.mode, size, memory
         )
 
+    def switch(self, settings: IndexSettings) -> None:
+        """Serve from an index with other settings, but the same metric. The two share their vectors."""
+        if (settings.metric, settings.weights) != (self.settings.metric, self.settings.weights):
+            raise InvalidArgument("metric: cannot change in a live index; make a new one")
+        with self._compacting:
+            index, reason = build(settings, self.segments[0].index.points)
+            with self._writing:
+                self.segments = (replace(self.segments[0], index=index), *self.segments[1:])
+                self.settings = self._plan = settings
+                self._reason, self._repair_note = reason, ""
+
     def repair(self) -> str:
         """Rebuild with a new seed and audit; if that fails too, serve flat search from now on. Says which."""
         with self._compacting:
@@ -146,17 +168,27 @@ class LiveIndex:
             return self._metric.check(checked.astype(np.float32), field)
         return checked
 
-    def _rows(self, slots: ArrayLike, ids: Sequence[str], vectors: Vectors, dimension: int | None) -> Rows:
-        checked = self._check(vectors, "vectors", dimension)
+    def _rows(
+        self,
+        slots: ArrayLike,
+        ids: Sequence[str],
+        vectors: Vectors,
+        dimension: int | None,
+        by_slot: bool = False,
+    ) -> Rows:
+        table: Any = vectors if by_slot else self._check(vectors, "vectors", dimension)
         numbers, names = np.asarray(slots, np.int64), np.array(ids, np.object_)
-        if not numbers.shape == names.shape == checked.shape[:1] or np.any(numbers < 0):
+        places = numbers if by_slot else np.arange(table.shape[0])
+        if not numbers.shape == names.shape == places.shape or np.any(numbers < 0):
             raise InvalidArgument("slots: expected one id and one non-negative slot for each vector")
-        last = np.sort(len(numbers) - 1 - np.unique(numbers[::-1], return_index=True)[1])
-        order = last[np.argsort(names[last], kind="stable")]
-        return Rows(numbers[order], names[order], checked[order])
+        order = by_id(names, np.sort(len(numbers) - 1 - np.unique(numbers[::-1], return_index=True)[1]))
+        copy = Picked([table], places)[order]
+        return Rows(
+            numbers[order], names[order], self._check(copy, "vectors", dimension) if by_slot else copy
+        )
 
     def _flat(self, rows: Rows) -> Segment:
-        return Segment.of(Flat(store_points(rows.vectors, self._metric)), rows)
+        return Segment.of(Flat(keep_points(rows.vectors, self._metric)), rows)
 
     def _publish(self, latest: tuple[Segment, ...]) -> None:
         self.segments = latest
@@ -211,7 +243,7 @@ class LiveIndex:
             if first:
                 merged = self._flat(rows)
             else:
-                index, reason = build(self._plan, store_points(rows.vectors, self._metric))
+                index, reason = build(self._plan, keep_points(rows.vectors, self._metric))
                 merged = Segment.of(index, rows)
             with self._writing:
                 now, end = self.segments, self._sealed

@@ -4,15 +4,24 @@ Nothing here shares code with the indexes. FAISS is imported only when it is nee
 """
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .jit import Doubles, Longs
+from .jit import Doubles, Longs, Singles
 from .metrics import Metric
+from .rows import Picked
 
 SHARED_COLUMNS = 256
+TIMED_QUERIES = 25
+BLOCK_VALUES = 1 << 20  # FAISS is given dense vectors 4 MB at a time, so that an audit needs no copy of them
+
+#: The numbers of some queries, those queries, a table to search, and the row that its first stands for.
+Task = tuple[range, Singles, Singles, int]
 
 
 def true_distances(metric: Metric, query: Any, vectors: Any) -> Doubles:
@@ -29,29 +38,52 @@ def true_distances(metric: Metric, query: Any, vectors: Any) -> Doubles:
     return lengths
 
 
-def faiss_nearest(metric: Metric, vectors: Any, asked: Longs, k: int) -> tuple[list[Longs], list[float]]:
-    """FAISS's k nearest rows to each of the rows `asked`, and the seconds it took, on one thread."""
+def faiss_nearest(metric: Metric, vectors: Picked, asked: Longs, k: int) -> list[Longs]:
+    """FAISS's k nearest rows to each of the rows `asked`."""
+    tasks = _narrowed(vectors[:], asked) if metric.on_sets else _blocks(metric, vectors, asked)
+    with _faiss(metric) as (faiss, kind):
+        best = faiss.ResultHeap(len(asked), k, keep_max=kind == faiss.METRIC_Jaccard)  # a similarity
+        for numbers, queries, table, first in tasks:
+            answers = [faiss.knn(query[None], table, k, kind) for query in queries]  # batches are less exact
+            values, rows = map(np.concatenate, zip(*answers, strict=True))
+            best.add_result_subset(np.array(numbers), values, np.where(rows < 0, -1, rows + first))
+        best.finalize()
+    return [rows[rows >= 0] for rows in best.I]
+
+
+def faiss_seconds(metric: Metric, vectors: Picked, asked: Longs, k: int) -> list[float]:
+    """How long FAISS flat search of `vectors` takes for each of the first few rows `asked`.
+
+    Blocks would stay in the cache and flatter it, so it scans the tables that dense vectors are stored in.
+    """
+    asked, share = asked[:TIMED_QUERIES], 1.0
+    if metric.on_sets:
+        tasks: Any = ((queries, [table]) for _, queries, table, _ in _narrowed(vectors[:], asked))
+    else:
+        tasks, share = [(vectors[asked], vectors.tables)], vectors.shape[0] / sum(map(len, vectors.tables))
+    seconds = []
+    with _faiss(metric) as (faiss, kind):
+        for queries, tables in tasks:
+            for query in queries:
+                start = time.perf_counter()
+                for table in tables:
+                    faiss.knn(query[None], table, k, kind)  # IndexFlat without its copy
+                seconds.append((time.perf_counter() - start) * share)
+    return seconds
+
+
+@contextmanager
+def _faiss(metric: Metric) -> Iterator[tuple[ModuleType, int]]:
+    """FAISS on one thread, and its name for the metric that orders plain points and narrowed sets rightly."""
     import faiss
 
-    if metric.on_sets:
-        tasks: Any = _narrowed(vectors, asked)
-        kind = faiss.METRIC_Jaccard if metric.name == "jaccard" else faiss.METRIC_L1
-    else:
-        tasks = [(_single_precision(metric, vectors), asked)]
-        kind = faiss.METRIC_L2 if metric.squared else faiss.METRIC_L1
-    found, seconds = [], []
+    kind = faiss.METRIC_L2 if metric.squared else faiss.METRIC_L1
     threads = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1)
     try:
-        for table, rows in tasks:
-            for row in rows:  # one at a time, as the service asks; batches also use less exact arithmetic
-                start = time.perf_counter()
-                nearest = faiss.knn(table[row : row + 1], table, k, kind)[1][0]  # IndexFlat without its copy
-                seconds.append(time.perf_counter() - start)
-                found.append(nearest[nearest >= 0])
+        yield faiss, faiss.METRIC_Jaccard if metric.name == "jaccard" else kind
     finally:
         faiss.omp_set_num_threads(threads)
-    return found, seconds
 
 
 def _plain(metric: Metric, vectors: Any) -> Doubles:
@@ -62,16 +94,23 @@ def _plain(metric: Metric, vectors: Any) -> Doubles:
     return wide if metric.weights is None else wide * np.sqrt(metric.weights)
 
 
-def _single_precision(metric: Metric, vectors: Any) -> Any:
-    """Plain points, centred so that float32 keeps their differences."""
-    centre = np.median(_plain(metric, vectors[:: len(vectors) // 256 + 1]), axis=0)
-    table = np.empty(vectors.shape, np.float32)
-    for start in range(0, len(vectors), 1024):
-        table[start : start + 1024] = _plain(metric, vectors[start : start + 1024]) - centre
-    return table
+def _blocks(metric: Metric, vectors: Picked, asked: Longs) -> Iterator[Task]:
+    """Plain points, centred so that float32 keeps their differences. Every query searches each block."""
+    size, dimension = vectors.shape
+    centre = np.median(_plain(metric, vectors[:: size // 256 + 1]), axis=0)
+
+    def single(rows: Longs) -> Singles:
+        table = np.empty((len(rows), dimension), np.float32)
+        for at in range(0, len(rows), 256):
+            table[at : at + 256] = _plain(metric, vectors[rows[at : at + 256]]) - centre
+        return table
+
+    queries, block = single(asked), BLOCK_VALUES // dimension
+    for first in range(0, size, block):
+        yield range(len(asked)), queries, single(np.arange(first, min(first + block, size))), first
 
 
-def _narrowed(sets: Any, asked: Longs) -> Any:
+def _narrowed(sets: Any, asked: Longs) -> Iterator[Task]:
     """Dense tables that FAISS can hold, each with the queries that it serves.
 
     A table keeps the features of its queries. One more column counts a row's other members, and another
@@ -92,5 +131,5 @@ def _narrowed(sets: Any, asked: Longs) -> Any:
         table = np.empty((sets.shape[0], len(features) + 2), np.float32)
         table[:, 2:] = kept = by_column[:, features].toarray()
         table[:, 0], table[:, 1] = sizes - kept.sum(axis=1), (sizes == 0) / 16
-        yield table, asked[start:end]
+        yield range(start, end), table[asked[start:end]], table, 0
         start = end

@@ -3,24 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
 from .flat import Index, Work
 from .jit import Doubles, Longs, Mask
+from .rows import Picked, Rows, by_id
 from .subset import Subset
-
-
-class Rows(NamedTuple):
-    """Slots, ids and vectors, in order of id. That order makes an index's ties by row ties by id."""
-
-    slots: Longs
-    ids: NDArray[np.object_]
-    vectors: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,28 +71,19 @@ def eligible(segment: Segment, among: Selection | None) -> Subset:
     return segment.alive if among is None else among.within(segment)
 
 
-def gather(segments: Sequence[Segment], among: Selection | None = None) -> tuple[Rows, Longs]:
-    """The eligible rows of all `segments`, and where each stood in their concatenation."""
-    subsets = [eligible(segment, among) for segment in segments]
-    taken = np.flatnonzero(np.concatenate([subset.mask for subset in subsets]))
-    ids = np.concatenate([segment.ids for segment in segments])
-    taken = taken[np.argsort(ids[taken], kind="stable")]
+def stored(segments: Sequence[Segment], among: Selection | None = None) -> tuple[Longs, Picked, Longs]:
+    """The eligible rows of all `segments`: their slots, their vectors, and their places end to end."""
+    taken = np.flatnonzero(np.concatenate([eligible(segment, among).mask for segment in segments]))
     slots = np.concatenate([segment.slots for segment in segments])
-    parts = [segment.index.points.vectors for segment in segments]
-    return Rows(slots[taken], ids[taken], _take(parts, taken)), taken
+    return slots[taken], Picked([segment.index.points.vectors for segment in segments], taken), taken
 
 
-def _take(parts: list[Any], taken: Longs) -> Any:
-    """Rows of the concatenation of `parts`. Dense ones are copied once, a little at a time."""
-    if sparse.issparse(parts[0]):
-        return sparse.vstack(parts, format="csr")[taken]
-    vectors, first = np.empty((len(taken), parts[0].shape[1]), parts[0].dtype), 0
-    for part in parts:
-        places = np.flatnonzero((first <= taken) & (taken < first + len(part)))
-        for chunk in np.array_split(places, len(places) // 4096 + 1):
-            vectors[chunk] = part[taken[chunk] - first]
-        first += len(part)
-    return vectors
+def gather(segments: Sequence[Segment]) -> tuple[Rows, Longs]:
+    """A copy of the living rows of all `segments`, and their places end to end."""
+    slots, vectors, taken = stored(segments)
+    ids = np.concatenate([segment.ids for segment in segments])[taken]
+    order = by_id(ids, np.arange(len(ids)))
+    return Rows(slots[order], ids[order], vectors[order]), taken[order]
 
 
 def search(

@@ -9,12 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from broadsheet.model.errors import InvalidArgument
 from broadsheet.server import index, text
 from broadsheet.server.index import IndexSettings, LiveIndex
 from broadsheet.server.newsroom.catalogue import Catalogue
 from broadsheet.server.newsroom.facets import Mask
 
 log = logging.getLogger(__name__)
+
+_ROWS_AT_A_TIME = 2048
 
 
 def index_rows(catalogue: Catalogue, slots: Sequence[int] | NDArray[np.int64]) -> Any:
@@ -24,35 +27,7 @@ def index_rows(catalogue: Catalogue, slots: Sequence[int] | NDArray[np.int64]) -
     none = np.empty(0, np.int32)
     sets = [catalogue.terms.get(slot, none) for slot in slots]
     columns, starts = np.concatenate([none, *sets]), np.cumsum([0, *map(len, sets)])
-    width = text.term_sets([]).shape[1]
-    return csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(sets), width))
-
-
-class _Built:
-    """One live index, and what it holds."""
-
-    def __init__(self, catalogue: Catalogue, version: int, wanted: Mask, choices: dict[str, Any]) -> None:
-        self._catalogue, self._version, self._wanted = catalogue, version, wanted
-        slots = self._indexable(np.flatnonzero(wanted))
-        settings = IndexSettings(metric=catalogue.space.article_metric, **choices)
-        self.live = LiveIndex(settings, slots, self._ids(slots), index_rows(catalogue, slots))
-
-    def follow(self, version: int, wanted: Mask) -> None:
-        held = np.pad(self._wanted, (0, len(wanted) - len(self._wanted)))
-        changed = np.flatnonzero((held != wanted) | (self._catalogue.stamps[: len(wanted)] > self._version))
-        slots = self._indexable(changed[wanted[changed]])
-        if len(gone := np.setdiff1d(changed, slots)):
-            self.live.delete(gone)
-        if len(slots):
-            self.live.put(slots, self._ids(slots), index_rows(self._catalogue, slots))
-        self._version, self._wanted = version, wanted
-
-    def _indexable(self, slots: NDArray[np.int64]) -> NDArray[np.int64]:
-        """An article with no text, section or tag has no place in a space made from text."""
-        return slots if self._catalogue.space.given else slots[self._catalogue.vectors[slots].any(axis=1)]
-
-    def _ids(self, slots: NDArray[np.int64]) -> list[str]:
-        return [self._catalogue.ids[slot] for slot in slots.tolist()]
+    return csr_array((np.ones(len(columns), np.float32), columns, starts), (len(sets), text.TERM_SET_WIDTH))
 
 
 class ArticleIndex:
@@ -61,43 +36,79 @@ class ArticleIndex:
     def __init__(self, catalogue: Catalogue, wanted: Mask, choices: dict[str, Any], version: int) -> None:
         """`choices` are the fields of `IndexSettings` but the metric; `version` names them."""
         self.version, self._choices = version, choices
-        self._catalogue, self._latest = catalogue, (catalogue.version, wanted)
-        self._built: _Built | None = None
-        self._following, self._building = threading.Lock(), threading.RLock()
+        self._catalogue = catalogue
+        #: A version of the catalogue with the slots wanted of it: the last given, and those in the index.
+        self._latest = self._held = (catalogue.version, wanted)
+        self._live: LiveIndex | None = None
+        self._following, self._building = threading.Lock(), threading.Lock()
 
     @property
     def built(self) -> bool:
-        return self._built is not None
+        return self._live is not None
 
     @property
     def live(self) -> LiveIndex:
-        while (built := self._built) is None:
+        while (live := self._live) is None:
             self.switch(self._choices, self.version)
-        return built.live
+        return live
 
     def follow(self, wanted: Mask) -> None:
         """Makes the index hold the `wanted` slots, as the catalogue has them now."""
         with self._following:
             self._latest = self._catalogue.version, wanted
-            if self._built:
-                self._built.follow(*self._latest)
+            if self._live is not None:
+                self._update(self._live)
 
     def switch(self, choices: dict[str, Any], version: int) -> None:
-        """Builds an index beside the one that serves, which goes on following writes, and swaps it in."""
+        """Builds the index with these choices. One that already serves goes on doing so meanwhile."""
         with self._building:
-            if self._built and version <= self.version:
+            if self.built and version <= self.version:
                 return
-            index.warm(self._catalogue.space.article_metric)
-            new = _Built(self._catalogue, *self._latest, choices)
+            settings = IndexSettings(metric=self._catalogue.space.article_metric, **choices)
+            if (live := self._live) is None:
+                index.warm(settings.metric)
+                live = self._build(settings)
+            else:
+                live.switch(settings)
             with self._following:
-                new.follow(*self._latest)
-                old, self._built, self._choices, self.version = self._built, new, choices, version
-            if old:
-                old.live.close()
-            log.info(
-                "built a %s index of %d articles from the database", new.live.describe().kind, len(new.live)
-            )
+                self._update(live)
+                self._live, self._choices, self.version = live, choices, version
+            log.info("built a %s index of %d articles from the database", live.describe().kind, len(live))
 
     def close(self) -> None:
-        if self._built:
-            self._built.live.close()
+        if self._live is not None:
+            self._live.close()
+
+    def _build(self, settings: IndexSettings) -> LiveIndex:
+        catalogue, by_slot = self._catalogue, not self._catalogue.space.by_terms
+        while True:
+            self._held = _, wanted = self._latest
+            slots = self._indexable(np.flatnonzero(wanted))
+            rows = catalogue.vectors if by_slot else index_rows(catalogue, slots)
+            try:
+                return LiveIndex(settings, slots, self._ids(slots), rows, by_slot=by_slot)
+            except InvalidArgument:  # cosine refuses the zeros left by a deletion since `slots` were chosen
+                if len(self._indexable(slots)) == len(slots):
+                    raise
+
+    def _update(self, live: LiveIndex) -> None:
+        (version, held), (_, wanted) = self._held, self._latest
+        held = np.pad(held, (0, len(wanted) - len(held)))
+        changed = np.flatnonzero((held != wanted) | (self._catalogue.stamps[: len(wanted)] > version))
+        slots = self._indexable(changed[wanted[changed]])
+        if len(gone := np.setdiff1d(changed, slots)):
+            live.delete(gone)
+        if len(slots):
+            live.put(slots, self._ids(slots), index_rows(self._catalogue, slots))
+        self._held = self._latest
+
+    def _indexable(self, slots: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Not those that are deleted, nor, in a space made from text, those with no text, section or tag."""
+        slots = slots[self._catalogue.opens[slots] < np.inf]
+        if self._catalogue.space.given:
+            return slots
+        parts = np.array_split(slots, len(slots) // _ROWS_AT_A_TIME + 1)
+        return np.concatenate([part[self._catalogue.vectors[part].any(axis=1)] for part in parts])
+
+    def _ids(self, slots: NDArray[np.int64]) -> list[str]:
+        return [self._catalogue.ids[slot] for slot in slots.tolist()]

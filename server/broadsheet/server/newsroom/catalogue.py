@@ -1,6 +1,5 @@
 """The articles of one space, in memory."""
 
-import sys
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -11,20 +10,12 @@ from broadsheet.model import Article, Summary
 from broadsheet.server.desk import Stories
 from broadsheet.server.newsroom.facets import Facet, Facets, metadata_facets
 from broadsheet.server.newsroom.space import Space
+from broadsheet.server.newsroom.summaries import TEASER, Summaries, summary_of
 from broadsheet.server.ranking import Shelf
 from broadsheet.storage import Transaction, articles, deletions
 from broadsheet.storage.articles import Stored
 
-TEASER = 200
 _COLUMNS = ("vectors", "sections", "born", "opens", "expires", "stamps")
-
-
-def summary_of(article: Article) -> Summary:
-    teaser = article.teaser or " ".join(article.body[:TEASER].split())
-    if not article.teaser and len(article.body) > TEASER:
-        teaser = (teaser.rpartition(" ")[0] if " " in teaser[-40:] else teaser[: TEASER - 1]) + "…"
-    section = sys.intern(article.section)
-    return Summary(article.id, article.title, teaser, section, article.url, article.image, article.published)
 
 
 def _facets(article: Article) -> list[Facet]:
@@ -53,7 +44,7 @@ class Catalogue:
         self.version = 0
         self.ids: list[str] = []
         self.slots: dict[str, int] = {}
-        self.summaries: list[Summary] = []
+        self.summaries = Summaries()
         self.terms: dict[int, NDArray[np.int32]] = {}
         self.facets = Facets()
         self.vectors = np.zeros((0, space.dimension or 1), np.float32)  # projected
@@ -110,11 +101,12 @@ class Catalogue:
     def _put(self, batch: Sequence[Stored], version: int) -> None:
         self._reserve(len(self.ids) + len(batch))
         vectors = np.array([row.embedding.vector for row in batch]).reshape(len(batch), self.space.dimension)
-        for (article, embedding, stored, debut), vector in zip(
-            batch, self.space.project(vectors), strict=True
+        slots, summaries = [], [summary_of(row.article) for row in batch]
+        for (article, embedding, stored, debut), summary, vector in zip(
+            batch, summaries, self.space.project(vectors), strict=True
         ):
-            slot = self.slots.get(article.id, len(self.ids))
-            self.summaries[slot : slot + 1] = [summary_of(article)]
+            slots.append(slot := self.slots.get(article.id, len(self.ids)))
+            self.summaries[slot] = summary
             self.vectors[slot] = vector
             self.sections[slot] = self._section_code(article.section)
             self.born[slot] = (article.published or debut or stored).timestamp()
@@ -127,8 +119,7 @@ class Catalogue:
             if slot == len(self.ids):
                 self.ids.append(article.id)
                 self.slots[article.id] = slot
-        slots = [self.slots[row.article.id] for row in batch]
-        self._copies.put(slots, [self.summaries[slot] for slot in slots])
+        self._copies.put(slots, summaries)
 
     def _section_code(self, name: str) -> int:
         if name not in self._section_codes:

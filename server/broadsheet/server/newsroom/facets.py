@@ -60,7 +60,7 @@ class Facets:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._of_slot: dict[int, tuple[Facet, ...]] = {}
+        self._of_slot: list[tuple[Facet, ...]] = []
         self._names: set[str] = set()
         self._postings: dict[str, defaultdict[Hashable, set[int]]] = {}
 
@@ -68,18 +68,15 @@ class Facets:
         """Replaces a slot's facets."""
         new = _shared(tuple(dict.fromkeys(facets)))
         with self._lock:
-            for name, value in self._of_slot.pop(slot, ()):
+            self._of_slot += [()] * (slot + 1 - len(self._of_slot))
+            for name, value in self._of_slot[slot]:
                 if name in self._postings:
                     self._postings[name][value].discard(slot)
-            if new:
-                self._of_slot[slot] = new
+            self._of_slot[slot] = new
             for name, value in new:
                 self._names.add(name)
                 if name in self._postings:
                     self._postings[name][value].add(slot)
-
-    def of(self, slot: int) -> tuple[Facet, ...]:
-        return self._of_slot.get(slot, ())
 
     def mask(self, demand: Demand, size: int) -> Mask:
         """Which of the first `size` slots meet the demand."""
@@ -97,7 +94,7 @@ class Facets:
         with self._lock:
             if name in self._names and name not in self._postings:
                 postings = self._postings[name] = defaultdict(set)
-                for slot, facets in self._of_slot.items():
+                for slot, facets in enumerate(self._of_slot):
                     for facet in facets:
                         if facet[0] == name:
                             postings[facet[1]].add(slot)

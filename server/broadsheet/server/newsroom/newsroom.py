@@ -5,7 +5,7 @@ from typing import Self
 
 from broadsheet.model import Article, Event, Reader, Settings
 from broadsheet.model.records import Clock, now
-from broadsheet.server import desk, ranking
+from broadsheet.server import desk, index, ranking
 from broadsheet.server.newsroom import settings
 from broadsheet.server.newsroom.archive import Archive
 from broadsheet.server.newsroom.auditing import Auditor
@@ -21,6 +21,13 @@ from broadsheet.server.repeating import Repeating
 from broadsheet.storage import Database
 
 FOLLOW_SECONDS = 0.2
+
+
+def warm(metric: str) -> None:
+    """Compiles every kernel that a server calls, or loads it from numba's cache."""
+    index.warm(metric)
+    ranking.warm()
+    desk.warm()
 
 
 class Newsroom:
@@ -42,8 +49,7 @@ class Newsroom:
     def start(self) -> None:
         """Warms up, and from then on follows other processes' writes. For a process that serves."""
         view = self.auditor.follow()
-        ranking.warm()
-        desk.warm()
+        warm(view.space.article_metric)
         if view.space.state:
             view.space.vectoriser.queries(["warm"])
         self._threads = [

@@ -3,10 +3,11 @@
 from broadsheet.server.text.descriptions import Description, describe
 from broadsheet.server.text.document import Document
 from broadsheet.server.text.kinds import VECTORISERS, fit, load
-from broadsheet.server.text.terms import query_term_sets, term_sets
+from broadsheet.server.text.terms import TERM_SET_WIDTH, query_term_sets, term_sets
 from broadsheet.server.text.vectoriser import Vectoriser
 
 __all__ = [
+    "TERM_SET_WIDTH",
     "VECTORISERS",
     "Description",
     "Document",
