@@ -1,12 +1,13 @@
 """The dashboard over plain HTTP: every state of a site, its forms, and its guards."""
 
 import re
+import time
 from datetime import timedelta
 
 import numpy as np
 import pytest
 
-from broadsheet.client import Article, Event, Rule, Variant
+from broadsheet.client import Article, Event, InvalidArgument, Rule, Variant
 from broadsheet.server.clustering import Clusters
 from broadsheet.server.newsroom import keys
 from broadsheet.server.web.atlas import HEIGHT, WIDTH, Atlas
@@ -118,11 +119,24 @@ def test_roles_are_those_of_grpc_and_a_session_ends_with_its_key(start, clock):
 
     keys.revoke(site.database, "write key", clock())
     eventually(lambda: site.get("/", Cookie=cookie).status == 303)
-    leaving, staying = sign_in("admin"), sign_in("admin")
-    site.get("/sign-out", form={}, Cookie=leaving)
-    assert [site.get("/health", Cookie=each).status for each in (leaving, staying)] == [303, 200]
-    clock.advance(hours=12)
-    assert site.get("/health", Cookie=staying).status == 303
+    leaving = site.get("/sign-out", form={}, Cookie=sign_in("admin")).headers["Set-Cookie"]
+    assert leaving.startswith("broadsheet_desk=;") and "Max-Age=0" in leaving
+
+
+def test_a_session_holds_for_a_shift_on_every_server_that_has_the_secret(start, monkeypatch):
+    site = start(keyed=True, secret="s" * 32)
+    same, other, without = start(secret="s" * 32), start(secret="t" * 32), start()
+    signed = site.get("/sign-in", form={"key": site.keys["read"]}, Origin=f"https://{site.address}")
+    cookie, _, attributes = signed.headers["Set-Cookie"].partition(";")
+    assert "Secure" in attributes
+    assert [each.get("/", Cookie=cookie).status for each in (same, other, without)] == [200, 303, 303]
+    assert "Set-Cookie" not in same.get("/", Cookie=cookie).headers
+    assert same.get("/", key=keys.digest_of(site.keys["read"])).status == 303
+    later = int(time.time()) + 12 * 3600 + 1
+    monkeypatch.setattr("itsdangerous.TimestampSigner.get_timestamp", lambda self: later)
+    assert same.get("/", Cookie=cookie).status == 303
+    with pytest.raises(InvalidArgument, match="^web_secret: "):
+        start(secret="short")
 
 
 def test_other_sites_and_other_names_are_turned_away(start):

@@ -3,9 +3,11 @@
 import threading
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from broadsheet.server.clustering import Clusters
 from broadsheet.server.newsroom.mirror import Mirror, View
 from broadsheet.server.ranking.arrays import Floats, Ints
 from broadsheet.storage import glimpses, readers
@@ -21,7 +23,9 @@ _NOTHING = Tally(0, 0, 0)
 class Survey:
     """A sample of the readers, by id; those who were lately active, if there are enough."""
 
-    view: View
+    #: Those that were serving, and their labels. It keeps no view, which could hold an old index in memory.
+    clusters: Clusters | None
+    labels: list[dict[str, Any]]
     ids: list[str]
     vectors: Floats
     #: Each one's cluster, by position; negative for an outlier, or with no clusters.
@@ -32,9 +36,9 @@ class Survey:
     total: Tally
 
     def tally(self, cluster: int | None) -> Tally:
-        if cluster is None or not self.view.clusters:
+        if cluster is None or not self.clusters:
             return self.total
-        inside = (self.positions >= 0) & (self.view.clusters.ids[self.positions] == cluster)
+        inside = (self.positions >= 0) & (self.clusters.ids[self.positions] == cluster)
         return Tally(*self.tallies[inside].sum(axis=0).tolist())
 
     def click_rate(self, cluster: int | None) -> float | None:
@@ -51,19 +55,18 @@ class Survey:
 class Surveyor:
     def __init__(self, mirror: Mirror) -> None:
         self._mirror, self._lock = mirror, threading.Lock()
-        self._survey: tuple[Survey, float] | None = None
+        self._survey: Survey | None = None
+        self._version, self._made = 0, 0.0
 
     def latest(self) -> Survey:
         """Of the serving run, and at most two seconds behind the events."""
         with self._lock:
             view = self._mirror.view
-            if self._survey:
-                old, made = self._survey[0].view, self._survey[1]
-                current = old.site.version == view.site.version or time.monotonic() - made < _FRESH_SECONDS
-                if current and old.clusters is view.clusters and old.space is view.space:
-                    return self._survey[0]
-            self._survey = self._surveyed(view), time.monotonic()
-            return self._survey[0]
+            fresh = self._version == view.site.version or time.monotonic() - self._made < _FRESH_SECONDS
+            if not (self._survey and fresh and self._survey.clusters is view.clusters):
+                self._survey = self._surveyed(view)
+                self._version, self._made = view.site.version, time.monotonic()
+            return self._survey
 
     def _surveyed(self, view: View) -> Survey:
         space = view.space
@@ -81,4 +84,4 @@ class Surveyor:
             positions = view.clusters.place(found.vectors, found.clicks, found.focus)
         counts = np.array([tallies.get(id, _NOTHING) for id in found.ids], np.int64).reshape(-1, 3)
         total = Tally(*map(sum, zip(_NOTHING, *tallies.values(), strict=True)))
-        return Survey(view, found.ids, found.vectors, positions, counts, total)
+        return Survey(view.clusters, view.labels, found.ids, found.vectors, positions, counts, total)

@@ -8,11 +8,10 @@ from broadsheet.server.newsroom.keys import Keyring
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.newsroom.overview import Overview
 from broadsheet.server.newsroom.survey import Surveyor
-from broadsheet.server.web import api, editions, failures, guards, lookups, pages, probes, wording
+from broadsheet.server.web import api, editions, failures, guards, lookups, pages, probes, sessions, wording
 from broadsheet.server.web.context import Site
 from broadsheet.server.web.options import WebOptions
 from broadsheet.server.web.printing import Printer
-from broadsheet.server.web.sessions import Sessions
 
 _HEADERS = {
     # The pages have no scripts, so none may run, whatever gets into a headline.
@@ -34,8 +33,8 @@ def make_app(room: Newsroom, keys: Keyring, options: WebOptions, metrics: Callab
         Overview(room.database, mirror.clock),
         Surveyor(mirror),
         Printer(room, options.metadata),
-        Sessions(mirror.clock),
     )
+    sessions.install(app, options.secret)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(wording.FILTERS)
     app.jinja_env.globals.update(lookups.GLOBALS)

@@ -12,7 +12,6 @@ from broadsheet.server.newsroom.overview import Overview
 from broadsheet.server.newsroom.survey import Surveyor
 from broadsheet.server.web.options import WebOptions
 from broadsheet.server.web.printing import Printer
-from broadsheet.server.web.sessions import Sessions
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,6 @@ class Site:
     overview: Overview
     surveyor: Surveyor
     printer: Printer
-    sessions: Sessions
 
 
 def site() -> Site:

@@ -8,8 +8,8 @@ from werkzeug.exceptions import BadRequest
 
 from broadsheet.model.errors import PermissionDenied
 from broadsheet.server.newsroom.keys import Role
+from broadsheet.server.web import sessions
 from broadsheet.server.web.context import site
-from broadsheet.server.web.sessions import COOKIE
 
 
 def check_host() -> None:
@@ -40,9 +40,10 @@ def check_origin() -> None:
 
 def admit(role: Role) -> None:
     """By a bearer key or a session. Sets `g.key`, which is None while the site has no keys."""
-    given = request.authorization
+    keys, given = site().keys, request.authorization
     bearer = given.token if given and given.type == "bearer" else None
-    g.key = site().keys.admit(bearer or site().sessions.secret(request.cookies.get(COOKIE, "")), role)
+    # A look at the session adds `Vary: Cookie`, which an open site's editions must not have.
+    g.key = keys.admit(bearer, role) if bearer or keys.open else keys.admit_digest(sessions.digest(), role)
 
 
 def is_admin() -> bool:

@@ -1,34 +1,41 @@
-"""Who is signed in. A browser holds a random token, never the key, which also opens the gRPC port."""
+"""Who is signed in. The signed cookie holds a key's digest: the key itself would open the gRPC port too."""
 
 import secrets
-import threading
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from broadsheet.model.records import Clock
+from flask import Flask, request, session
+from flask.sessions import SecureCookieSessionInterface
 
-COOKIE = "broadsheet_desk"
-SHIFT = timedelta(hours=12)
-_MOST = 10_000
+from broadsheet.server.newsroom.keys import digest_of
+
+_SHIFT = timedelta(hours=12)
 
 
-class Sessions:
-    def __init__(self, clock: Clock) -> None:
-        self._clock, self._lock = clock, threading.Lock()
-        self._held: dict[str, tuple[str, datetime]] = {}
+class _Cookies(SecureCookieSessionInterface):
+    def get_cookie_secure(self, app: Flask) -> bool:
+        return (request.origin or "").startswith("https:")  # TLS ends at a proxy, but the browser knows of it
 
-    def begin(self, secret: str) -> str:
-        token = secrets.token_urlsafe(32)
-        with self._lock:
-            self._held[token] = secret, self._clock() + SHIFT
-            if len(self._held) > _MOST:
-                del self._held[next(iter(self._held))]
-        return token
 
-    def secret(self, token: str) -> str | None:
-        """The key that a token stands for. It is checked at each use, so revoking it signs its holder out."""
-        held = self._held.get(token)
-        return held[0] if held and self._clock() < held[1] else None
+def install(app: Flask, secret: str | None) -> None:
+    # Nothing in the database may serve as the secret, or whoever read a backup could sign in.
+    app.secret_key = secret or secrets.token_bytes()
+    app.session_interface = _Cookies()
+    app.config.update(
+        SESSION_COOKIE_NAME="broadsheet_desk",
+        SESSION_COOKIE_SAMESITE="Lax",
+        SESSION_REFRESH_EACH_REQUEST=False,
+        PERMANENT_SESSION_LIFETIME=_SHIFT,
+    )
 
-    def end(self, token: str) -> None:
-        with self._lock:
-            self._held.pop(token, None)
+
+def begin(key: str) -> None:
+    session.permanent, session["key"] = True, digest_of(key)
+
+
+def digest() -> str | None:
+    """That of the editor's key. It is checked at each use, so revoking a key signs its holders out."""
+    return session.get("key")
+
+
+def end() -> None:
+    session.clear()

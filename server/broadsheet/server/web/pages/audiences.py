@@ -19,7 +19,7 @@ _RUNS = 8
 
 def audiences() -> ResponseReturnValue:
     survey, lineage = site().surveyor.latest(), site().overview.lineage(_RUNS)
-    clusters = survey.view.clusters
+    clusters = survey.clusters
     labels = {int(id): label for run, _ in lineage for id, label in run.report.get("labels", {}).items()}
     return render_template(
         "readers.html",
@@ -40,7 +40,7 @@ def _map(survey: Survey, clusters: Clusters, lineage: Sequence[tuple[Run, Cluste
             sizes = dict(zip(found.ids.tolist(), found.sizes.tolist(), strict=True))
             for id, point in zip(sizes, atlas.place(found.centroids), strict=True):
                 trails.get(id, []).append(point)
-    names = _short_names(survey.view.labels)
+    names = _short_names(survey.labels)
     discs = [
         {
             "id": id,
@@ -53,7 +53,7 @@ def _map(survey: Survey, clusters: Clusters, lineage: Sequence[tuple[Run, Cluste
             "radius": round(float(atlas.radii[at]), 1),
             "trail": charts.points([*trails[id], atlas.centres[at]]) if trails[id] else "",
         }
-        for at, (id, name, described) in enumerate(zip(ids, names, survey.view.labels, strict=True))
+        for at, (id, name, described) in enumerate(zip(ids, names, survey.labels, strict=True))
     ]
     homes = np.where(survey.positions < 0, 0, clusters.ids[survey.positions]).tolist()
     dots = zip(survey.ids, homes, atlas.place(survey.vectors).round().astype(int).tolist(), strict=True)
