@@ -6,6 +6,7 @@ from broadsheet.server.ranking.arrays import Floats, Ints
 from broadsheet.server.ranking.inputs import Shelf
 from broadsheet.server.ranking.jit import brief
 from broadsheet.server.ranking.model import Network
+from broadsheet.server.ranking.picks import below
 from broadsheet.server.ranking.press import Press
 from broadsheet.server.ranking.profiles import Profile
 
@@ -54,8 +55,8 @@ def fatigue(slots: Ints, ignored: Ints) -> Floats:
     """What each article loses for having been shown too often. `ignored` is that of a profile."""
     losses = np.zeros(len(slots), np.float32)
     for i in range(len(slots)):
-        shown = np.searchsorted(ignored, slots[i] + 1) - np.searchsorted(ignored, slots[i] + 0)
-        losses[i] = FATIGUE * max(int(shown) - PATIENCE, 0)
+        shown = below(ignored, slots[i] + 1) - below(ignored, slots[i])
+        losses[i] = FATIGUE * max(shown - PATIENCE, 0)
     return losses
 
 

@@ -51,17 +51,24 @@ class Picks:
 
 
 @brief
-def _may_have(slot: int, allowed: Mask, barred: Ints) -> bool:
-    if slot < 0 or slot >= len(allowed) or not allowed[slot]:
-        return False
-    low, high = 0, len(barred)
+def below(ascending: Ints, value: int) -> int:
+    """How many are less than `value`. numba's own `searchsorted` is slow to compile."""
+    low, high = 0, len(ascending)
     while low < high:
         middle = (low + high) >> 1
-        if barred[middle] < slot:
+        if ascending[middle] < value:
             low = middle + 1
         else:
             high = middle
-    return bool(low == len(barred) or barred[low] != slot)
+    return low
+
+
+@brief
+def _may_have(slot: int, allowed: Mask, barred: Ints) -> bool:
+    if slot < 0 or slot >= len(allowed) or not allowed[slot]:
+        return False
+    at = below(barred, slot)
+    return bool(at == len(barred) or barred[at] != slot)
 
 
 @brief

@@ -99,6 +99,7 @@ class Press:
         by_trend = self.slots[present[np.argsort(-self.table[present, COLUMN["trend"]], kind="stable")]]
         by_section = by_trend[stable_order(shelf.sections[by_trend] + 1)]
         starts = np.searchsorted(shelf.sections[by_section], np.arange(len(shelf.section_names) + 1))
+        starts = starts.astype(np.int32)
 
         pool = self.front.slots[:NEIGHBOUR_POOL]
         pool = pool[shelf.vectors[pool].any(axis=1)]
