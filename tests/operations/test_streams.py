@@ -74,3 +74,8 @@ def test_a_write_whose_reply_is_lost_is_sent_again_and_counts_once(site, monkeyp
     monkeypatch.setattr(Newsroom, "record", losing)
     send(site, [Event("r1", f"a{number}", id="") for number in range(size)])
     assert calls == [size, 0] and site.status().events == size
+
+
+def test_a_stream_gives_up_on_a_server_that_stays_away():
+    with Client(f"127.0.0.1:{free_port()}", write_timeout=0.5) as news, pytest.raises(Unavailable):
+        news.record_stream([batch(0)])

@@ -1,9 +1,10 @@
 """Sending events so that none is lost or counted twice, however often the connection breaks."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import Any
 
 import grpc
@@ -13,8 +14,6 @@ from broadsheet.model import Event
 from broadsheet.model.records import new_event_id
 from broadsheet.wire import METHODS, Backlog, listed
 
-#: A stream has no caller waiting on it, so it holds on through a server's restart.
-STREAM_PAUSES = (*PAUSES, *[1.0] * 30)
 #: A stream is opened afresh this often, so that each can have a deadline.
 STREAM_SECONDS = 60
 _UNACKNOWLEDGED = 4 << 20  # bytes
@@ -36,10 +35,11 @@ def record(
     batches: Iterable[Iterable[Event]],
     stored: Callable[[int], object] | None,
 ) -> int:
-    """`Client.record_stream`, over a blocking channel."""
+    """`Client.record_stream`, over a blocking channel. It waits `timeout` for a server that is away."""
     stub = channel.stream_stream(_METHOD.path, None, _METHOD.response.FromString)
     requests = (encoded(_METHOD.name, {"events": with_ids(events)}) for events in batches)
-    count, pauses = 0, iter(STREAM_PAUSES)
+    count = 0
+    outage: tuple[Iterator[float], float] | None = None
     with closing(Backlog(requests, _UNACKNOWLEDGED)) as backlog:
         while backlog.held():
             sending = backlog.following(backlog.released, time.monotonic() + STREAM_SECONDS)
@@ -47,13 +47,14 @@ def record(
             try:
                 for reply in replies:
                     backlog.release(reply.batches)
-                    count, pauses = count + reply.count, iter(STREAM_PAUSES)
+                    count, outage = count + reply.count, None
                     if stored:
                         stored(backlog.released)
             except grpc.RpcError as error:
                 if error is not replies:  # it is `stored`'s own, from some other service
                     raise
-                time.sleep(endpoint.pause_or_raise(error, pauses, timeout))
+                pauses, deadline = outage = outage or (chain(PAUSES, repeat(1.0)), time.monotonic() + timeout)
+                time.sleep(endpoint.pause_or_raise(error, pauses, deadline - time.monotonic()))
             finally:
                 replies.cancel()
     return count

@@ -14,26 +14,28 @@ from broadsheet.model import (
     Audit,
     Backup,
     Cluster,
+    Dossier,
     Edition,
     Event,
     Experiment,
+    Explanation,
     Feed,
     Filter,
     Hit,
     Item,
     Placement,
+    Preview,
     Query,
     Reader,
     ReaderHit,
     Reindex,
+    Rule,
     Run,
     Settings,
     Status,
     Variant,
     Vector,
 )
-from broadsheet.model.desk import Explanation, Preview, Rule
-from broadsheet.model.privacy import Dossier
 from broadsheet.wire import decode, listed
 
 
@@ -189,8 +191,7 @@ class AsyncCalls(Connection):
 
     async def retract(self, article: str, *, note: str = "") -> Rule:
         """Takes an article out of every list, even if it is put again. Deleting the rule undoes that."""
-        rule = Rule("block", article=article, note=note)
-        return cast(Rule, (await self._call("PutRule", self._write, rule=rule))["rule"])
+        return await self.put_rule(Rule("block", article=article, note=note))
 
     async def delete_rule(self, id: str) -> bool:
         """Removes a rule, and says whether it existed."""

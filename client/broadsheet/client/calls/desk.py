@@ -3,8 +3,7 @@
 from typing import cast
 
 from broadsheet.client.calls.base import Calls
-from broadsheet.model import Filter
-from broadsheet.model.desk import Explanation, Preview, Rule
+from broadsheet.model import Explanation, Filter, Preview, Rule
 
 
 class DeskCalls(Calls):
@@ -14,8 +13,7 @@ class DeskCalls(Calls):
 
     def retract(self, article: str, *, note: str = "") -> Rule:
         """Takes an article out of every list, even if it is put again. Deleting the rule undoes that."""
-        rule = Rule("block", article=article, note=note)
-        return cast(Rule, self._call("PutRule", self._write, rule=rule)["rule"])
+        return self.put_rule(Rule("block", article=article, note=note))
 
     def delete_rule(self, id: str) -> bool:
         """Removes a rule, and says whether it existed."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import cast
 
 from broadsheet.client.calls.base import Calls
-from broadsheet.model.privacy import Dossier
+from broadsheet.model import Dossier
 
 
 class PrivacyCalls(Calls):

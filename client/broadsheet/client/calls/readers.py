@@ -35,7 +35,7 @@ class ReaderCalls(Calls):
         """Stores batches of events as they come, without waiting for each, and counts the new events.
 
         `batches` may wait, or never end; it is read on another thread. After each commit, `stored` is told
-        how many batches are safe so far. If the connection breaks, the others are sent again, and the
-        count leaves out any that were stored unacknowledged.
+        how many batches are safe so far. If the connection breaks, it tries for `write_timeout` to send the
+        others again, and the count leaves out any that were stored unacknowledged.
         """
         return streaming.record(self._endpoint, self._channel, self._write, batches, stored)
