@@ -213,3 +213,12 @@ def test_running_processes_follow_a_restore(db, database, news, sound):
     assert news.status().events == 61
     news.put_articles([Article("new", vector=[1, 1, 1])])
     assert ids(news.search(vector=[1, 1, 1], k=1)) == ["new"]
+
+
+def test_a_site_that_is_replaced_keeps_its_opt_outs(db, database, news, sound):
+    news.opt_out(["r1", "never seen"])
+    restore(str(sound), db, replace=True)
+    assert news.record([Event("r1", "a1"), Event("never seen", "a1")]) == 0
+    erased, other = news.export_reader("r1"), news.export_reader("r2")
+    assert (erased.opted_out, erased.reader, erased.events) == (True, None, [])
+    assert other.events and not other.opted_out

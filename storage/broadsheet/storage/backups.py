@@ -11,7 +11,8 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import select, update
 
 from broadsheet.model.errors import FailedPrecondition, InvalidArgument, Unavailable
-from broadsheet.storage import copying, keys, migrate, site
+from broadsheet.model.records import now
+from broadsheet.storage import copying, keys, migrate, opt_outs, readers, site
 from broadsheet.storage.database import Database
 from broadsheet.storage.schema import lease
 from broadsheet.storage.transaction import Write
@@ -73,6 +74,7 @@ def restore(backup: Database, database: Database, watch: copying.Watcher, *, rep
     """Makes the database a copy of the backup in one transaction, and counts each table's rows.
 
     A site that has API keys keeps them: the backup's would open it, or let a revoked key in again.
+    It keeps its opt-outs too, and whatever the backup holds about those readers is erased.
     """
     with backup.read() as source, database.write() as write:
         used = write.version > 1
@@ -81,13 +83,14 @@ def restore(backup: Database, database: Database, watch: copying.Watcher, *, rep
                 f"db: {database.name} is not new; name a new one, or pass --replace to lose what it holds"
             )
         token = write.connection.execute(select(lease.c.token)).scalar_one()
-        own_keys = keys.by_digest(write)
+        own_keys, opted_out = keys.by_digest(write), opt_outs.every(write)
         counts = copying.copy(source, write, watch)
         if own_keys:
             keys.clear(write)
             for digest, key in own_keys.items():
                 keys.put(write, digest, key)
         if used:
+            readers.remove(write, opt_outs.reinstate(write, opted_out), now())
             _start_afresh(write, token)
     return counts
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import bindparam, delete, select
 
 from broadsheet.storage.deletions import fingerprint
-from broadsheet.storage.schema import opt_outs
+from broadsheet.storage.schema import opt_outs, readers
 from broadsheet.storage.transaction import Transaction, Write, chunks
 
 _ANY = select(opt_outs).limit(1)
@@ -28,6 +28,20 @@ def add(write: Write, ids: Sequence[str]) -> int:
     if new := set(ids) - among(write, ids):
         write.connection.execute(opt_outs.insert(), [{"fingerprint": fingerprint(id)} for id in new])
     return len(new)
+
+
+def every(transaction: Transaction) -> set[str]:
+    """Their fingerprints."""
+    return set(transaction.connection.scalars(select(opt_outs)))
+
+
+def reinstate(write: Write, prints: set[str]) -> list[str]:
+    """Adds the fingerprints that are missing, and gives the stored readers whom those stand for."""
+    if not (missing := prints - every(write)):
+        return []
+    write.connection.execute(opt_outs.insert(), [{"fingerprint": each} for each in missing])
+    stored = write.connection.scalars(select(readers.c.id).execution_options(yield_per=10_000))
+    return [id for id in stored if fingerprint(id) in missing]
 
 
 def remove(write: Write, ids: Sequence[str]) -> int:
