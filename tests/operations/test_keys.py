@@ -33,7 +33,7 @@ from broadsheet.server.service import serving
 from broadsheet.storage import Database, site
 from tests.operations.sites import channel_to, code_of, healthy
 from tests.postgres import free_port
-from tests.running import eventually, run, run_json
+from tests.running import eventually, run, run_json, serve_command
 
 REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
 
@@ -242,3 +242,10 @@ def test_no_error_or_log_line_shows_a_secret(sqlite):
     text, line = (logs.Formatter(style, "server 1").format(record) for style in ("text", "json"))
     assert json.loads(line)["message"] == "oops: bs_*** postgresql://me:***@db/news password=***"
     assert not any(part in text + line for part in (secret, "ter2"))
+
+
+def test_a_caller_without_tls_leaves_the_log_as_json(pem, empty, capfd):
+    flags = ["--tls-certificate", pem["server"], "--tls-key", pem["server_key"], "--log-format", "json"]
+    with serve_command(empty, "--no-worker", *flags) as (_, plain), pytest.raises(Unavailable):
+        plain.status()
+    assert [json.loads(line)["message"] for line in capfd.readouterr().err.splitlines()][-1] == "stopping"

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import re
 from datetime import UTC, datetime
 from typing import Literal, TypeAlias
@@ -48,6 +49,8 @@ def begin(level: int | str = logging.INFO, style: Style = "text", process: str =
     """Sets up this process's log. Other libraries log only their warnings."""
     global chosen
     chosen = (level, style)
+    if style == "json":  # gRPC's core would write its own line for each failed TLS handshake
+        os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
     handler = logging.StreamHandler()
     handler.setFormatter(Formatter(style, process))
     logging.basicConfig(handlers=[handler])

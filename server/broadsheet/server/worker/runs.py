@@ -66,6 +66,7 @@ def run(
     progress: Progress = quiet,
 ) -> Run:
     """One full pass. If it fails, that is recorded and raised, and the last good run goes on serving."""
+    log.info("a run begins")
     watch = _Stopwatch(progress)
     with lease.write() as write:  # a process that is killed, say for want of memory, records nothing later
         site.note(write, unfinished_runs=site.get(write).unfinished_runs + 1)
