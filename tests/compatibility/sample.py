@@ -7,15 +7,20 @@ import json
 import lzma
 import sys
 import tempfile
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
 from broadsheet.client import Article, Event, Reader, Rule, Variant
 from broadsheet.server.demo import Gazette
-from broadsheet.storage import Database, backups
+from broadsheet.server.newsroom.keys import digest_of
+from broadsheet.server.worker.editions import stored_model
+from broadsheet.storage import Database, backups, deletions, keys, publications, successors
+from tests.custody.sites import tidied
 from tests.running import Clock, served
 
 FOLDER = Path(__file__).parent
+KEY = "sample"
 
 
 def contents(news):
@@ -38,8 +43,24 @@ def contents(news):
         "experiments": [(e.name, [v.name for v in e.variants]) for e in news.experiments()],
         "variants": [news.feed(f"reader-{n}").variant for n in range(12)],
         "opted out": news.export_reader("private").opted_out,
+        "audit": [status.audit.index, status.audit.size, status.audit.recall],
         "found by text": news.search("gia vang", k=1)[0].article.id,
     }
+    return json.loads(json.dumps(picture, default=str))
+
+
+def beneath(database):
+    """The same for what no call shows."""
+    with database.read() as transaction:
+        model = stored_model(transaction)
+        picture = {
+            "model": [model.learned, model.exploration],
+            "successors": successors.every(transaction),
+            "deleted": deletions.since(transaction, "article", 0),
+            "keys": [
+                (key.name, key.role, key.rate, key.revoked) for key in keys.by_digest(transaction).values()
+            ],
+        }
     return json.loads(json.dumps(picture, default=str))
 
 
@@ -65,13 +86,24 @@ def main(name):
             news.record([*gazette.history(), Event("reader-0", "not stored yet", "like", clock())])
             news.opt_out(["private"])
             news.configure(budget=12)
+            news.delete_articles(["story-5"])
+            news.run_worker(12)  # most of these retire, and get successors
             news.run_worker()
             news.retract("story-3", note="a correction")
             news.put_rule(Rule("boost", article="story-4", end=clock() + timedelta(days=1)))
             news.start_experiment("march", [Variant("a"), Variant("b", "trending")])
             news.audit()
-            (FOLDER / f"{name}.json").write_text(json.dumps(contents(news), indent=1) + "\n")
-        backups.back_up(database, copy := Path(folder) / "copy.db", lambda *at: None, replace=False)
+            tidied(database, clock())
+            shown = contents(news)
+        with database.write() as write:
+            # So small a site may learn nothing, and would then store no model.
+            model = replace(stored_model(write), exploration=0.2, learned=True)
+            publications.publish(write, "model", model.to_bytes(), write.version, clock())
+            keys.put(write, digest_of(KEY), keys.Key("sample", "admin", 1000, clock()))
+            keys.put(write, digest_of("revoked"), keys.Key("former", "read", 5, clock(), clock()))
+        (FOLDER / f"{name}.json").write_text(json.dumps(shown | beneath(database), indent=1) + "\n")
+        counts = backups.back_up(database, copy := Path(folder) / "copy.db", lambda *at: None, replace=False)
+        assert all(counts.values()), f"every table needs a row: {counts}"
         (FOLDER / f"{name}.db.xz").write_bytes(lzma.compress(copy.read_bytes()))
 
 

@@ -5,19 +5,21 @@ import lzma
 
 import pytest
 
-from broadsheet.server.worker.editions import stored_model
-from broadsheet.storage import backups
-from tests.compatibility.sample import FOLDER, contents
-from tests.running import Clock, served
+from broadsheet.client import Client, Unauthenticated
+from broadsheet.storage import backups, migrate
+from tests.compatibility.sample import FOLDER, KEY, beneath, contents
+from tests.running import PATIENCE, served
 
 
-@pytest.mark.parametrize("name", ["format_1"])
-def test_a_stored_site_opens_whole_on_either_database(name, database, tmp_path, caplog):
-    (file := tmp_path / "old.db").write_bytes(lzma.decompress((FOLDER / f"{name}.db.xz").read_bytes()))
+@pytest.mark.parametrize("number", migrate.FORMATS)
+def test_a_stored_site_opens_whole_on_either_database(number, database, clock, tmp_path, caplog):
+    name, file = f"format_{number}", tmp_path / "old.db"
+    file.write_bytes(lzma.decompress((FOLDER / f"{name}.db.xz").read_bytes()))
     with backups.opened(str(file)) as old:
         backups.restore(old, database, lambda *at: None, replace=False)
-    with served(database, Clock()) as news:
-        assert contents(news) == json.loads((FOLDER / f"{name}.json").read_text())
-    with database.read() as transaction:
-        stored_model(transaction)
+    with served(database, clock) as stranger, Client(stranger.address, key=KEY, timeout=PATIENCE) as news:
+        assert contents(news) | beneath(database) == json.loads((FOLDER / f"{name}.json").read_text())
+        with pytest.raises(Unauthenticated):
+            stranger.status()
+        assert news.run_worker().outcome == "published"  # the worker can go on from it
     assert "until the" not in caplog.text  # neither the editions nor the model were set aside
