@@ -1,9 +1,13 @@
-"""Nearest-neighbour search on arrays: three indexes, a live index over them, and its audit by FAISS."""
+"""Nearest-neighbour search on arrays: three indexes, a live index over them, and its audit by FAISS.
+
+Of an index, callers may rely on `search`, `kind`, `mode`, `nbytes` and its length. Its other attributes, and
+a live index's `segments`, are shared within this package and may change.
+"""
 
 from .auditing import AuditResult, audit
 from .flat import Flat, Work
 from .kdtree import KDTree
-from .live import Description, LiveIndex
+from .live import IndexDescription, LiveIndex
 from .lsh import LSH
 from .metrics import METRICS
 from .segments import Selection
@@ -15,7 +19,7 @@ __all__ = [
     "LSH",
     "METRICS",
     "AuditResult",
-    "Description",
+    "IndexDescription",
     "Flat",
     "IndexSettings",
     "KDTree",

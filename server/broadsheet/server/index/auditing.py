@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from . import segments
-from .flat import Work, check_whole
+from .checks import check_whole
+from .flat import Work
 from .jit import Longs, Mask
 from .lsh import LSH
 from .reference import faiss_nearest, faiss_seconds, true_distances

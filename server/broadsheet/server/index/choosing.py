@@ -4,15 +4,15 @@ import time
 
 import numpy as np
 
-from .flat import Flat, Index, Points
+from .flat import Flat, Index
 from .kdtree import KDTree
 from .lsh import LSH
+from .points import Points
 from .settings import IndexSettings
 
 WORTH_MEASURING = 2000  # vectors; a flat search of fewer takes a few microseconds
-TREE_DIMENSIONS = (
-    32  # a tree over more is slower than flat, and its float64 leaves cost twice the vectors' memory
-)
+# A tree over more is slower than flat, and its float64 leaves cost twice the vectors' memory.
+TREE_DIMENSIONS = 32
 TRIAL_QUERIES = 40
 WORTH_APPROXIMATING = 1.3  # how much faster than the exact indexes LSH must be
 

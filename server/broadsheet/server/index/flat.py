@@ -1,21 +1,16 @@
-"""Flat search, and with it all that the indexes share: checking, rare filters and the form of an answer."""
+"""Flat search, and with it all that the indexes share: rare filters and the form of an answer."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 
-from broadsheet.model.errors import InvalidArgument
-
-from .best import MAX_ROWS, unpack
-from .dense import MAX_DIMENSION, DensePoints
-from .jit import Doubles, Longs, aligned
+from .best import unpack
+from .checks import check_alpha, check_whole
+from .jit import Doubles, Longs
 from .metrics import Metric, Vectors, Weights
-from .sets import SetPoints
+from .points import Points, store_points
 from .subset import Subset
-
-Points: TypeAlias = DensePoints | SetPoints
 
 
 @dataclass
@@ -28,58 +23,20 @@ class Work:
     cost: float = 0.0  # LSH's estimate of the nanoseconds spent, by which it tunes
 
 
-def check_whole(value: Any, field: str, least: int, most: float = np.inf) -> int:
-    if not isinstance(value, int | Integral) or isinstance(value, bool) or not least <= int(value) <= most:
-        bounds = f"of at least {least}" if most == np.inf else f"from {least} to {most}"
-        raise InvalidArgument(f"{field}: expected a whole number {bounds}, but got {value!r}")
-    return int(value)
-
-
-def check_alpha(alpha: Any) -> float:
-    if not isinstance(alpha, float | Real) or not 1 <= float(alpha) < np.inf:
-        raise InvalidArgument(f"alpha: expected a finite number of at least 1, but got {alpha!r}")
-    return float(alpha)
-
-
-def store_points(vectors: Vectors, metric: Metric) -> Points:
-    """Check `vectors` and take a copy of them."""
-    checked = metric.check(vectors, "vectors")
-    if metric.on_sets:
-        return keep_points(checked, metric)
-    copy = aligned(checked.shape, checked.dtype)
-    copy[:] = checked
-    return keep_points(copy, metric)
-
-
-def keep_points(checked: Any, metric: Metric) -> Points:
-    """Takes over vectors that are checked and, if dense, `aligned`."""
-    size, dimension = checked.shape
-    if size > MAX_ROWS:
-        raise InvalidArgument(f"vectors: an index holds at most {MAX_ROWS:,}, but got {size:,}")
-    if metric.on_sets:
-        return SetPoints(checked, metric)
-    if dimension > MAX_DIMENSION:
-        raise InvalidArgument(
-            f"vectors: {metric.name} takes at most {MAX_DIMENSION:,} dimensions; reduce them"
-        )
-    return DensePoints(checked, metric)
-
-
 class Index:
     """An index over fixed vectors. It never changes, and any number of threads may search it at once."""
 
     kind: ClassVar[str]
     mode = "scanned all vectors"
     approximate: ClassVar[bool] = False  # even with an alpha of 1
-    rare_share: ClassVar[float] = (
-        1.0  # a filter that matches no more than this is served by scanning its matches
-    )
+    #: A filter that matches no more than this share of the rows is served by scanning its matches.
+    rare_share: ClassVar[float] = 1.0
 
     def __init__(
         self, vectors: Vectors | Points, metric: str = "euclidean", *, weights: Weights = None
     ) -> None:
         """Index a copy of `vectors`, shape (n, d): any numeric type, or SciPy sparse."""
-        if not isinstance(vectors, DensePoints | SetPoints):  # which indexes share, with their metric
+        if not isinstance(vectors, Points):  # which indexes share, with their metric
             vectors = store_points(vectors, Metric(metric, weights))
         self.points: Any = vectors
         self.metric: Metric = vectors.metric

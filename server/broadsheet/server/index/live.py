@@ -19,10 +19,12 @@ from broadsheet.model.errors import InvalidArgument
 
 from . import segments
 from .auditing import audit
+from .checks import check_alpha, check_whole
 from .choosing import build
-from .flat import Flat, Work, check_alpha, check_whole, keep_points
+from .flat import Flat, Work
 from .jit import Doubles, Longs
 from .metrics import Metric, Vectors
+from .points import keep_points
 from .rows import Picked, Rows, by_id
 from .segments import Segment, Selection, gather
 from .settings import IndexSettings
@@ -36,7 +38,7 @@ MAX_SEGMENTS = 16  # but no longer than this allows
 
 
 @dataclass(frozen=True)
-class Description:
+class IndexDescription:
     kind: str  # what really serves: flat, kdtree or lsh
     reason: str
     mode: str  # how it searches, such as "probed bins" or "scanned all codes"
@@ -118,10 +120,10 @@ class LiveIndex:
         with self._writing:
             self._publish(tuple(segment.without(doomed) for segment in self.segments))
 
-    def describe(self) -> Description:
+    def describe(self) -> IndexDescription:
         now = self.segments
         size, memory = sum(s.alive.size for s in now), sum(s.nbytes for s in now)
-        return Description(
+        return IndexDescription(
             now[0].index.kind, self._repair_note or self._reason, now[0].index.mode, size, memory
         )
 

@@ -7,10 +7,12 @@ import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
 
-from .flat import Index, Points, Work, check_whole
+from .checks import check_whole
+from .flat import Index, Work
 from .hashed import TUNED_K, Hashed
 from .jit import Longs
 from .metrics import Vectors, Weights
+from .points import Points
 from .shortlist import MAX_ROUNDS
 from .subset import Subset
 from .tuning import Tuner

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from broadsheet.model.errors import InvalidArgument
 
-from .flat import check_alpha
+from .checks import check_alpha
 from .kdtree import check_metric
 from .lsh import check_options
 from .metrics import Metric

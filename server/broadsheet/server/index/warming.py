@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from .flat import Flat, store_points
+from .flat import Flat
 from .kdtree import WORTH_SORTING, KDTree
 from .lsh import LSH
 from .metrics import Metric
+from .points import store_points
 
 
 def warm(metric: str) -> None:

@@ -87,13 +87,12 @@ class Mirror:
 
     def _read(self, transaction: Transaction, state: Site, old: View | None) -> View:
         searching = old is not None and old.index.built
-        if old and (
-            old.space.id != state.space or old.site.version < state.horizon or old.catalogue.wasteful
-        ):
+        if old and not _leads_to(old, state):
             old = None
         catalogue = old.catalogue if old else Catalogue(Space.load(transaction, state.space))
         catalogue.catch_up(transaction, state.version)
-        shelf, max_age = catalogue.shelf, settings_of(state).max_age_hours or 0
+        shelf, settings = catalogue.shelf, settings_of(state)
+        max_age = settings.max_age_hours or 0
 
         ruled = rules.stamp(transaction)
         in_order = (
@@ -106,27 +105,22 @@ class Mirror:
         else:
             eligibility = Eligibility(catalogue, max_age).under(in_order)
             wanted = eligibility.upcoming(self.clock().timestamp())
-            index = (
-                old.index
-                if old
-                else ArticleIndex(catalogue, wanted, state.index_settings, state.index_version)
-            )
-            index.follow(wanted)
-            if searching and not old:  # the old view answers meanwhile
-                index.switch(state.index_settings, state.index_version)
+            if old:
+                index = old.index
+                index.follow(wanted)
+            else:
+                index = ArticleIndex(catalogue, wanted, state.index_settings, state.index_version)
+                if searching:  # build it now, while the old view answers
+                    index.switch(state.index_settings, state.index_version)
 
         if old and old.site.run == state.run:
             clusters, labels, heirs = old.clusters, old.labels, old.steering.successors
         else:
-            heirs = successors.every(transaction)
-            found = runs.found(transaction, state.run) if state.run else None
-            clusters, labels = (
-                (Clusters.from_bytes(found.centroids) or None, found.labels) if found else (None, [])
-            )
+            (clusters, labels), heirs = _clusters(transaction, state.run), successors.every(transaction)
 
         printed = publications.stamp(transaction, "editions")
         press = old.press if old and old.printed == printed else _press(transaction, shelf)
-        made_from = (in_order, heirs, settings_of(state).variety or 0, eligibility, press)
+        made_from = (in_order, heirs, settings.variety or 0, eligibility, press)
         steering = old.steering if old and old.steering.made_from == made_from else Steering(*made_from)
         return View(
             state,
@@ -146,6 +140,16 @@ class Mirror:
 
     def close(self) -> None:
         self.view.index.close()
+
+
+def _leads_to(view: View, state: Site) -> bool:
+    """Whether the view's catalogue can follow on to this state, or is better loaded afresh."""
+    return view.space.id == state.space and view.site.version >= state.horizon and not view.catalogue.wasteful
+
+
+def _clusters(transaction: Transaction, run: int | None) -> tuple[Clusters | None, list[dict[str, Any]]]:
+    found = runs.found(transaction, run) if run else None
+    return (Clusters.from_bytes(found.centroids) or None, found.labels) if found else (None, [])
 
 
 def _press(transaction: Transaction, shelf: Shelf) -> Press | None:

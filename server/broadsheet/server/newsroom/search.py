@@ -50,9 +50,8 @@ class Search:
             raise InvalidArgument("filter: only metadata applies to readers")
         view = self._mirror.catch_up()
         if not view.space.decided:
-            return [
-                [] for _ in self._search(view, None, queries, [None] * len(queries), k, offset, None, alpha)
-            ]
+            query_rows(self._mirror.database, view, queries, terms=False)  # to refuse a bad query
+            return [[] for _ in queries]
         index = self._reader_index(view)
         among = Selection(index.facets.mask(demand_of(filter), len(index.ids))) if filter else None
         own = [index.slots.get(query.reader or "") for query in queries]
