@@ -1,12 +1,11 @@
 """Each dashboard page's time with 1,000,000 readers, against its time with 100,000.
 
-Every request meets a new application, so no page gains from what an earlier one worked out.
+Each is the best of nine. Every request meets a new application, so none gains from an earlier one's survey.
 """
 
 import sys
 import time
 from contextlib import ExitStack
-from statistics import median
 
 from benchmarks.load.sites import generated
 from broadsheet.server.newsroom.keys import Keyring
@@ -17,7 +16,15 @@ from broadsheet.storage import Database
 
 SIZES, ROUNDS, TARGET = (100_000, 1_000_000), 9, 2
 PAGES = (
-    *("/", "/clusters/{cluster}", "/readers", "/reader?id=r{round}", "/articles", "/article?id=a{round}"),
+    *(
+        "/",
+        "/clusters/{cluster}",
+        "/readers",
+        "/reader?id=r{round}",
+        "/articles",
+        "/articles?q=absent",
+        "/article?id=a{round}",
+    ),
     *("/rules", "/rule?action=cap&kind=section&name=section+1&share=10", "/health"),
 )
 
@@ -39,9 +46,9 @@ def main():
                     started = time.perf_counter()
                     assert app.test_client().get(url).status_code == 200, url
                     taken.append(1000 * (time.perf_counter() - started))
-            small, large = map(median, times)
+            small, large = map(min, times)
             ratios.append(large / small)
-            print(f"{path.partition('?')[0]:22}{small:7.1f} ms {large:7.1f} ms {large / small:6.2f} times")
+            print(f"{path[:22]:24}{small:7.1f} ms {large:7.1f} ms {large / small:6.2f} times")
     return max(ratios) > TARGET
 
 
