@@ -9,7 +9,7 @@ from broadsheet.client import Article, Event, InvalidArgument, Reader
 from broadsheet.model.records import now
 from broadsheet.server.worker import housekeeping
 from broadsheet.server.worker.housekeeping import Tidied
-from broadsheet.storage import readers, site
+from broadsheet.storage import reader_vectors, site
 from tests.custody.sites import command, rows, stock, tables_naming, tidied
 from tests.running import eventually, ids, served
 
@@ -53,7 +53,7 @@ def test_old_events_go_and_stop_shaping_their_readers(database, news, clock, mon
     eventually(lambda: "a0" in ids(news.feed("r0", 20)))
     news.run_worker(1)
     with database.read() as transaction:
-        stored = readers.vectors_after(transaction, site.get(transaction).space, 3, "", 100)
+        stored = reader_vectors.page(transaction, site.get(transaction).space, 3, "", 100)
     assert stored.ids == ["r0"]
     np.testing.assert_allclose(stored.vectors[0], [0, 1, 0], atol=0.01)
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 
 from broadsheet.client import Client
 from broadsheet.model.records import now
-from broadsheet.storage import Database, exports
+from broadsheet.storage import Database, events
 from tests.faults.processes import PATIENCE, Command, Port, until
 from tests.faults.traffic import Traffic, check_whole
 
@@ -157,7 +157,7 @@ class Campaign(ExitStack):
             if self._unfinished:
                 break
         with self._database.read() as transaction:
-            stored = {feed for *_, feed in exports.all_events(transaction)}
+            stored = {feed for *_, feed in events.as_recorded(transaction)}
         self.counts["imports cut midway"] += (
             0 < len(stored.intersection(self._imported[-_IMPORTED:])) < _IMPORTED
         )

@@ -12,7 +12,7 @@ from broadsheet.server.clustering import Clusters
 from broadsheet.server.demo.headlines import SECTIONS, story
 from broadsheet.server.newsroom.mirror import Mirror
 from broadsheet.server.worker.runs import run_now
-from broadsheet.storage import articles, exports, runs, site, spaces
+from broadsheet.storage import articles, events, runs, site, spaces
 from tests.faults.processes import until
 
 CLUSTERS, PAGE = 3, 20
@@ -107,7 +107,7 @@ class Traffic:
     def check(self, database, imported=()):
         """With no write under way, the database holds exactly what was acknowledged, once each."""
         with database.read() as transaction:
-            stored = Counter(feed for *_, feed in exports.all_events(transaction))
+            stored = Counter(feed for *_, feed in events.as_recorded(transaction))
             found = articles.page(transaction, "", 10**6, bodies=False, space=None)
         assert not (lost := self.marks.union(imported) - stored.keys()), f"lost {len(lost)} events"
         assert not (twice := [mark for mark in stored if stored[mark] > 1]), f"counted twice: {twice[:5]}"

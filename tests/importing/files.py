@@ -1,7 +1,7 @@
 """Small files to import, and what the database holds afterwards."""
 
 from broadsheet.server.importing import Options, import_file
-from broadsheet.storage import articles, exports, readers, site
+from broadsheet.storage import articles, events, readers, site
 
 
 class Site:
@@ -31,4 +31,4 @@ class Site:
     def events(self):
         """(id, reader, article, kind, time, feed), by id."""
         with self.database.read() as transaction:
-            return list(exports.all_events(transaction))
+            return list(events.as_recorded(transaction))

@@ -129,3 +129,10 @@ def everything(transaction: Transaction) -> Iterator[Columns]:
     """All events, in no set order."""
     result = transaction.connection.execute(_COLUMNS.execution_options(yield_per=_ROWS_AT_A_TIME))
     return map(_columns, result.partitions())
+
+
+def as_recorded(transaction: Transaction) -> Iterator[tuple[str, str, str, str, datetime | None, str]]:
+    """Each event's id, reader, article, kind, time (None if undated) and feed, by id."""
+    columns = (events.c[name] for name in ("id", "reader", "article", "kind", "time", "feed"))
+    query = select(*columns).order_by(events.c.id).execution_options(yield_per=10_000)
+    return map(tuple, transaction.connection.execute(query))

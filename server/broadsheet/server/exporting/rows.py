@@ -9,7 +9,7 @@ from broadsheet.server.exporting.columns import COLUMNS
 from broadsheet.server.newsroom.mirror import View
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.newsroom.space import GIVEN
-from broadsheet.storage import Database, Transaction, articles, exports, readers, site, spaces
+from broadsheet.storage import Database, Transaction, articles, events, reader_vectors, readers, site, spaces
 
 Rows: TypeAlias = Generator[Sequence[Any], None, None]
 
@@ -42,7 +42,7 @@ def _clusters(
 ) -> Iterator[tuple[str, tuple[int, str]]]:
     """The id and label of each reader's cluster, by the vectors that the worker last stored."""
     ids = [reader.id for reader in page]
-    found = readers.vectors_of(transaction, view.space.id, view.space.dimension, ids)
+    found = reader_vectors.of(transaction, view.space.id, view.space.dimension, ids)
     if view.clusters and found.ids:
         places = view.clusters.place(found.vectors, found.clicks, found.focus)
         for id, at in zip(found.ids, places, strict=True):
@@ -52,7 +52,7 @@ def _clusters(
 
 def _events(database: Database) -> Rows:
     with database.read() as transaction:
-        yield from exports.all_events(transaction)
+        yield from events.as_recorded(transaction)
 
 
 def _editions(database: Database) -> Rows:

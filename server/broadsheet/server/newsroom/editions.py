@@ -13,7 +13,7 @@ from broadsheet.server.newsroom.facets import Mask
 from broadsheet.server.newsroom.feeds import items
 from broadsheet.server.newsroom.mirror import Mirror, View
 from broadsheet.server.ranking import Page, Reason
-from broadsheet.storage import Transaction, readers
+from broadsheet.storage import Transaction, reader_vectors
 
 FRONT_PAGE = "Front page"
 _NEWEST = 300
@@ -87,7 +87,7 @@ class Editions:
         position = position_of(view, cluster)
         while view.clusters:
             with self._mirror.database.read() as transaction:
-                found = readers.vectors_after(
+                found = reader_vectors.page(
                     transaction, view.space.id, view.space.dimension, after, _READERS_AT_A_TIME
                 )
             if not found.ids:

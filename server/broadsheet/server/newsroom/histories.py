@@ -10,7 +10,7 @@ from broadsheet.server.newsroom.space import Space
 from broadsheet.server.ranking import Log, Shelf
 from broadsheet.storage import Transaction, events, readers
 from broadsheet.storage.events import Columns
-from broadsheet.storage.readers import ReaderVectors
+from broadsheet.storage.reader_vectors import ReaderVectors
 
 _KINDS = {kind: code for code, kind in enumerate(ranking.KINDS)}
 

@@ -9,9 +9,9 @@ from broadsheet.server.index import IndexSettings, LiveIndex
 from broadsheet.server.newsroom.facets import Facets, metadata_facets
 from broadsheet.server.newsroom.histories import derive
 from broadsheet.server.newsroom.mirror import View
-from broadsheet.storage import Database, Transaction, deletions, readers, spaces
+from broadsheet.storage import Database, Transaction, deletions, reader_vectors, readers, spaces
 from broadsheet.storage.columns import Floats
-from broadsheet.storage.readers import ReaderVectors
+from broadsheet.storage.reader_vectors import ReaderVectors
 from broadsheet.storage.transaction import chunks
 
 _READERS_AT_A_TIME = 20_000
@@ -33,7 +33,7 @@ class ReaderIndex:
             self._synced = spaces.get(transaction, self.space.id).tastes_version
             while not parts or len(parts[-1]) == _READERS_AT_A_TIME:
                 after = self.ids[-1] if self.ids else ""
-                found = readers.vectors_after(
+                found = reader_vectors.page(
                     transaction, self.space.id, self.space.dimension, after, _READERS_AT_A_TIME
                 )
                 self._admit(transaction, found.ids)
@@ -55,7 +55,7 @@ class ReaderIndex:
                 return
             with self._database.read() as transaction:
                 self._delete(deletions.readers_since(transaction, self._synced, self.slots))
-                for ids in chunks(readers.stale_since(transaction, self._synced), _READERS_AT_A_TIME):
+                for ids in chunks(reader_vectors.stale_since(transaction, self._synced), _READERS_AT_A_TIME):
                     found = derive(transaction, self.space, view.shelf, ids)
                     self._delete(list(set(ids) - set(found.ids)))
                     self._put(transaction, found)

@@ -10,7 +10,7 @@ import numpy as np
 from broadsheet.server.clustering import Clusters
 from broadsheet.server.newsroom.mirror import Mirror, View
 from broadsheet.server.ranking.arrays import Floats, Ints
-from broadsheet.storage import glimpses, readers
+from broadsheet.storage import glimpses, reader_vectors
 from broadsheet.storage.glimpses import Tally
 
 _EVENTS, _READERS = 50_000, 2000
@@ -75,10 +75,10 @@ class Surveyor:
             active = sorted(tallies)
             ids = [active[at] for at in np.random.default_rng(0).permutation(len(active))[:_READERS]]
             if len(ids) < _READERS:
-                ids += readers.vectors_after(
+                ids += reader_vectors.page(
                     transaction, space.id, space.dimension, "", _READERS - len(ids)
                 ).ids
-            found = readers.vectors_of(transaction, space.id, space.dimension, list(set(ids)))
+            found = reader_vectors.of(transaction, space.id, space.dimension, list(set(ids)))
         positions = np.full(len(found.ids), -1)
         if view.clusters and found.ids:
             positions = view.clusters.place(found.vectors, found.clicks, found.focus)

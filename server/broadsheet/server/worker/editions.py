@@ -14,7 +14,7 @@ from broadsheet.server.newsroom.mirror import Mirror
 from broadsheet.server.newsroom.space import Space
 from broadsheet.server.ranking import NO_CLUSTER, Model, Shelf
 from broadsheet.server.worker.tastes import SHARD
-from broadsheet.storage import Database, Transaction, events, publications, readers, site
+from broadsheet.storage import Database, Transaction, events, publications, reader_vectors, site
 from broadsheet.storage.transaction import chunks
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def print_editions(
         clicks = np.zeros(len(history.readers), np.int32)
         if clusters:
             for ids in chunks(list(history.readers), SHARD):
-                found = readers.vectors_of(transaction, space.id, space.dimension, ids)
+                found = reader_vectors.of(transaction, space.id, space.dimension, ids)
                 rows = [history.readers[id] for id in found.ids]
                 positions[rows] = clusters.place(found.vectors, found.clicks, found.focus)
                 clicks[rows] = found.clicks

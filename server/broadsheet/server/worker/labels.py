@@ -10,7 +10,7 @@ from broadsheet.server.newsroom.histories import LogBuilder
 from broadsheet.server.newsroom.mirror import View
 from broadsheet.server.newsroom.space import document
 from broadsheet.server.worker import tastes
-from broadsheet.storage import Database, articles, events, readers
+from broadsheet.storage import Database, articles, events, reader_vectors
 
 _READERS, _ARTICLES, _OPENING = 100, 300, 500
 _NEAREST = 30
@@ -32,7 +32,7 @@ def describe(
             public[view.eligibility.named(rule)] = False
     stored = np.flatnonzero(shelf.vectors.any(axis=1) & public)
     with database.read() as transaction:
-        found = readers.vectors_of(
+        found = reader_vectors.of(
             transaction, view.space.id, view.space.dimension, tastes.sample(transaction, view.space)
         )
         positions = clusters.place(found.vectors, found.clicks, found.focus)

@@ -18,7 +18,7 @@ from broadsheet.storage import (
     articles,
     deletions,
     publications,
-    readers,
+    reader_vectors,
     runs,
     site,
     spaces,
@@ -105,8 +105,8 @@ class Move:
         with self._database.read() as transaction:
             stored = {run.id: runs.found(transaction, run.id) for run in runs.kept(transaction)}
             ids = tastes.sample(transaction, self._old) if any(stored.values()) else []
-            after = readers.vectors_of(transaction, self.space.id, self.space.dimension, ids)
-            before = readers.vectors_of(transaction, self._old.id, self._old.dimension, after.ids)
+            after = reader_vectors.of(transaction, self.space.id, self.space.dimension, ids)
+            before = reader_vectors.of(transaction, self._old.id, self._old.dimension, after.ids)
         old, new = tastes.as_shard(before), tastes.as_shard(after)
         return {
             id: Clusters.from_bytes(found.centroids).moved(old, new, spherical=self.space.spherical) or None

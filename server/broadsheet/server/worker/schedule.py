@@ -14,7 +14,7 @@ from broadsheet.server.progress import quiet
 from broadsheet.server.repeating import Repeating
 from broadsheet.server.worker import editions, housekeeping, runs, spaces, tastes
 from broadsheet.server.worker.lease import holding
-from broadsheet.storage import Database, Transaction, readers, site
+from broadsheet.storage import Database, Transaction, reader_vectors, site
 from broadsheet.storage import runs as stored_runs
 from broadsheet.storage import spaces as stored_spaces
 
@@ -127,7 +127,7 @@ class Worker:
         budget, report = settings_of(view.site).budget, latest.report if latest else {}
         if not report.get("fixed") and report.get("budget", budget) != budget:
             return True
-        return len(readers.stale_since(transaction, seen, limit=enough)) >= enough
+        return len(reader_vectors.stale_since(transaction, seen, limit=enough)) >= enough
 
     def _run(self) -> None:
         with holding(self._database) as lease:

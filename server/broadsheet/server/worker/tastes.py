@@ -13,8 +13,8 @@ from broadsheet.server.newsroom.space import Space
 from broadsheet.server.progress import Progress
 from broadsheet.server.ranking import Shelf
 from broadsheet.server.worker.lease import Lease
-from broadsheet.storage import Database, Transaction, readers, spaces
-from broadsheet.storage.readers import ReaderVectors
+from broadsheet.storage import Database, Transaction, reader_vectors, spaces
+from broadsheet.storage.reader_vectors import ReaderVectors
 from broadsheet.storage.transaction import chunks
 
 SHARD = 20_000
@@ -24,13 +24,13 @@ _READERS_IN_A_WRITE = 4000
 def refresh(lease: Lease, space: Space, shelf: Shelf, version: int, progress: Progress) -> None:
     """Derives the vector of each reader who changed. `shelf` has the articles up to `version`."""
     with lease.database.read() as transaction:
-        stale = readers.stale_since(transaction, spaces.get(transaction, space.id).tastes_version)
+        stale = reader_vectors.stale_since(transaction, spaces.get(transaction, space.id).tastes_version)
     for done, ids in enumerate(chunks(stale if space.decided else [], _READERS_IN_A_WRITE)):
         progress("reader vectors", done * _READERS_IN_A_WRITE, len(stale))
         with lease.database.read() as transaction:
             made = derive(transaction, space, shelf, ids)
         with lease.write() as write:
-            readers.put_vectors(write, space.id, ids, made)
+            reader_vectors.put(write, space.id, ids, made)
     with lease.write() as write:
         spaces.mark_tastes(write, space.id, version)
 
@@ -54,7 +54,7 @@ class StoredShard:
         source = self.source
         opened = Database(source, existing=True) if isinstance(source, str) else nullcontext(source)
         with opened as database, database.read() as transaction:
-            found = readers.vectors_after(
+            found = reader_vectors.page(
                 transaction, self.space, self.dimension, self.after, SHARD, last=self.last
             )
         return as_shard(found)
@@ -63,12 +63,12 @@ class StoredShard:
 def shards(database: Database, space: Space, *, remote: bool) -> list[StoredShard]:
     """Every reader who has a stored vector. `remote` shards can be sent to other machines."""
     with database.read() as transaction:
-        ends = readers.every_nth(transaction, space.id, SHARD)
+        ends = reader_vectors.every_nth(transaction, space.id, SHARD)
     source, ranges = database.url if remote else database, zip(["", *ends], [*ends, None], strict=True)
     return [StoredShard(source, space.id, space.dimension, after, last) for after, last in ranges]
 
 
 def sample(transaction: Transaction, space: Space) -> list[str]:
     """The ids of at most a shard of readers with vectors, evenly spread over all of them."""
-    step = math.ceil(readers.count_vectors(transaction, space.id) / SHARD)
-    return readers.every_nth(transaction, space.id, step) if step else []
+    step = math.ceil(reader_vectors.count(transaction, space.id) / SHARD)
+    return reader_vectors.every_nth(transaction, space.id, step) if step else []
