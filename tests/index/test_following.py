@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 
 from broadsheet.model import Article, Query, Reindex, Summary
+from broadsheet.model.errors import Unavailable
 from broadsheet.server.newsroom import article_index
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.newsroom.summaries import Summaries
 from broadsheet.server.worker.reindex import reindex
+from broadsheet.storage import site
 
 
 @pytest.fixture
@@ -55,6 +57,24 @@ def test_an_old_space_is_freed_without_the_collector(room):
         assert [reference() for reference in references] == [None] * 4
     finally:
         gc.enable()
+
+
+def test_an_audit_that_is_asked_for_outlasts_an_outage(room, sqlite, monkeypatch):
+    def down():
+        raise Unavailable("the database is down")
+
+    with sqlite.write() as write:
+        site.change(write, audit_asked=datetime(2030, 3, 1, tzinfo=UTC))
+    room.mirror.catch_up()
+    made = []
+    monkeypatch.setattr(room.auditor, "audit", lambda: made.append(1))
+    with monkeypatch.context() as outage, pytest.raises(Unavailable):
+        outage.setattr(sqlite, "read", down)
+        room.auditor.tend()
+    assert not made
+    room.auditor.tend()
+    room.auditor.tend()
+    assert made == [1]
 
 
 def test_summaries_come_back_as_they_were_put():

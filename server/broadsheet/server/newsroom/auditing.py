@@ -70,8 +70,9 @@ class Auditor:
     def tend(self) -> None:
         """Follows a reindex, and makes the audit that the worker asked for."""
         view, self._serving = self._mirror.view, True
-        if view.site.index_version != view.index.version:
-            self.follow()
-        if view.site.audit_asked != self._asked:
-            self._asked = view.site.audit_asked
+        asked = view.site.audit_asked
+        if view.site.index_version != view.index.version or asked != self._asked:
+            self.follow()  # in an outage this fails at little cost, and so the audit waits for its end
+        if asked != self._asked:
+            self._asked = asked  # first, since an audit that cannot be stored must not be made over and over
             self.audit()
