@@ -170,3 +170,11 @@ def test_a_site_that_must_exist_is_not_made(db):
             Database(db, existing=True)
     Database(db).close()
     Database(db, existing=True).close()
+
+
+def test_a_connection_that_dies_during_a_glance_is_dropped_quietly(postgres, caplog):
+    with Database(postgres.new_database()) as database:
+        with pytest.raises(Unavailable, match="terminating"):
+            database.glance("SELECT pg_terminate_backend(pg_backend_pid()), pg_sleep(5)", {})
+        assert database.glance("SELECT 1", {}) == [(1,)]
+    assert not caplog.records

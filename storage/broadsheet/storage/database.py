@@ -111,9 +111,13 @@ class Database:
         """
         try:
             with closing(self._glancer.raw_connection()) as connection:
-                cursor = connection.cursor()
-                cursor.execute(statement, values)
-                return list(cursor.fetchall())
+                try:
+                    cursor = connection.cursor()
+                    cursor.execute(statement, values)
+                    return list(cursor.fetchall())
+                except Exception:
+                    connection.invalidate()  # the pool has not seen the failure, and would keep it
+                    raise
         except (self._glancer.dialect.loaded_dbapi.Error, exc.SQLAlchemyError) as error:
             raise self._unusable(error) from error
 
