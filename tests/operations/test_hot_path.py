@@ -55,8 +55,9 @@ def test_an_encoded_edition_follows_every_change(site, clock):
 
 def test_reader_state_stays_within_its_bound(sqlite, site, monkeypatch):
     fill(site)
-    monkeypatch.setattr(profiles, "CAPACITY", 10 * (profiles._OVERHEAD + 5))
     with Newsroom(sqlite) as room:
+        each = profiles._READER + 5 * profiles._EVENT + room.mirror.view.shelf.vectors[0].nbytes
+        monkeypatch.setattr(profiles, "CAPACITY", 10 * each)
         for reader in READERS:
             assert room.profiles.many(room.mirror.view, [reader, "r0"])[reader].clicks == 5
         assert len(room.profiles) == 10

@@ -3,9 +3,9 @@
 import io
 import json
 import zipfile
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property
+from types import ModuleType
 
 import numpy as np
 
@@ -67,15 +67,20 @@ class Clusters:
         the way from the border to their own centroid. So it means the same in any space, at any scale.
         """
         vectors = self._checked(vectors)
-        return self._weigh(self._cells.distances(vectors)) if len(self) else np.empty((len(vectors), 0))
+        if not len(self):
+            return np.empty((len(vectors), 0))
+        weights: Floats = _compiled().weigh(self._cells.distances(vectors), self._steepness)
+        return weights
 
     def standing(self, vector: Floats, clicks: int, focus: float) -> tuple[Floats, bool]:
         """`memberships` and `outliers` of one reader, quickly. Needs K > 0 and a finite float32 vector."""
-        table = self._cells.distances(vector[None])
-        weights, distance = self._weigh(table)[0], 0.0 if self.spherical else float(table.min())
-        if not self.detector.suspects(distance, clicks, focus):
+        if vector.shape != self.centroids.shape[1:]:
+            raise InvalidArgument(f"the vector must have shape {self.centroids.shape[1:]}")
+        distances, least = _compiled().distances_from(vector, self.centroids)
+        weights = _compiled().weigh(distances, self._steepness)[0]
+        if not self.detector.suspects(least, clicks, focus):
             return weights, False
-        return weights, bool(self.detector.flags(*np.array([[distance], [clicks], [focus]]))[0])
+        return weights, bool(self.detector.flags(*np.array([[least], [clicks], [focus]]))[0])
 
     def outliers(self, vectors: Floats, clicks: Floats, focus: Floats) -> Mask:
         """Which readers fit no cluster, bool (n,). The arguments are as in `Shard`."""
@@ -148,11 +153,9 @@ class Clusters:
         return Cells(self.centroids)
 
     @cached_property
-    def _weigh(self) -> Callable[[Floats], Floats]:
-        from .memberships import weigh  # a run does without numba and its memory
-
+    def _steepness(self) -> Floats:
         exact = self.centroids.astype(np.float64)
-        return partial(weigh, steepness=_SHARPNESS / np.maximum(Cells(exact).distances(exact), 1e-30))
+        return _SHARPNESS / np.maximum(Cells(exact).distances(exact), 1e-30)
 
     def _checked(self, vectors: Floats) -> Floats:
         vectors = np.asarray(vectors, np.float32)
@@ -163,3 +166,11 @@ class Clusters:
         if not np.isfinite(vectors).all():
             raise InvalidArgument("reader vectors must be finite")
         return vectors
+
+
+@cache
+def _compiled() -> ModuleType:
+    """Loaded when first needed, since a run does without numba and its memory."""
+    from . import memberships
+
+    return memberships

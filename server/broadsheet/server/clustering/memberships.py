@@ -24,3 +24,15 @@ def weigh(distances: Floats, steepness: Floats) -> Floats:
         for k in range(distances.shape[1]):
             weights[row, k] /= total
     return weights
+
+
+@numba.njit(cache=True, fastmath={"reassoc", "contract"})
+def distances_from(vector: Floats, centroids: Floats) -> tuple[Floats, float]:
+    """One reader's squared distances to the centroids, (1, K), and the least of them."""
+    distances, least = np.zeros((1, len(centroids)), np.float32), np.inf
+    for k in range(len(centroids)):
+        square = np.float32(0)
+        for j in range(len(vector)):
+            square += (vector[j] - centroids[k, j]) * (vector[j] - centroids[k, j])
+        distances[0, k], least = square, float(square) if square < least else least
+    return distances, least

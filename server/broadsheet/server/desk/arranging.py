@@ -7,10 +7,10 @@ length. So a longer list begins with the shorter one, and a later page goes on e
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from broadsheet.server.desk.plans import NO_PLAN, Plan
+from broadsheet.server.index.jit import step
 from broadsheet.server.ranking import REASONS, Page, Shelf
 from broadsheet.server.ranking.arrays import NO_SLOTS, Floats, Ints
 from broadsheet.server.ranking.jit import brief
@@ -65,7 +65,7 @@ def arrange(
         scored = page.source in _SCORED
         end = _fill(
             page.slots,
-            page.scores.astype(np.float64) if scored else -np.log1p(np.arange(len(page.slots))),
+            np.array(page.scores, np.float64) if scored else -np.log1p(np.arange(len(page.slots))),
             page.exhausted,
             shelf.vectors,
             shelf.sections,
@@ -113,17 +113,17 @@ def warm() -> None:
     varied(USUAL_VARIETY)(Page(slots, np.zeros(1), slots, "edition", True), shelf)
 
 
-@numba.njit(inline="always")
+@step
 def _has(bits: Ints, story: int) -> bool:
     return bool(bits[story >> 5] >> (story & 31) & 1)
 
 
-@numba.njit(inline="always")
+@step
 def _add(bits: Ints, story: int) -> None:
     bits[story >> 5] |= 1 << (story & 31)
 
 
-@brief
+@step
 def _crowd(slot: int, placed: Ints, place: int, vectors: Floats, sections: Ints, enough: float) -> float:
     """How like the articles just before `place` this one is: half by section, half by cosine.
 

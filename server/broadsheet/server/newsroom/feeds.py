@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from broadsheet.model import Feed, Filter, Item, Membership, Placement, Variant
 from broadsheet.model.errors import InvalidArgument
@@ -16,7 +15,7 @@ from broadsheet.server.newsroom.experiments import variant_of
 from broadsheet.server.newsroom.mirror import Mirror, View
 from broadsheet.server.newsroom.profiles import Profiles
 from broadsheet.server.ranking import Profile
-from broadsheet.storage.columns import Floats
+from broadsheet.server.ranking.arrays import Floats, Ints
 
 _SLIGHT = 0.001
 _USUAL = Variant("")
@@ -27,7 +26,7 @@ def items(view: View, slots: Sequence[int], scores: Sequence[float], reasons: Se
     return list(map(Item, [summaries[slot] for slot in slots], scores, reasons))
 
 
-def nearest_articles(view: View, allowed: Allowed, vector: Floats, k: int) -> NDArray[np.signedinteger]:
+def nearest_articles(view: View, allowed: Allowed, vector: Floats, k: int) -> Ints:
     """The slots of the allowed articles nearest a reader's vector or a centroid."""
     if view.space.reader_metric == view.space.article_metric:
         return view.index.live.search(vector[None], k, among=allowed.selection)[0][1]
@@ -36,7 +35,7 @@ def nearest_articles(view: View, allowed: Allowed, vector: Floats, k: int) -> ND
 
 
 def cluster_of(view: View, profile: Profile) -> int | None:
-    return int(view.clusters.ids[profile.blend[0]]) if view.clusters and len(profile.blend) else None
+    return view.clusters.ids.item(profile.blend.item(0)) if len(profile.blend) and view.clusters else None
 
 
 def variant_for(view: View, reader: str) -> Variant:
@@ -57,7 +56,7 @@ def arranged(
     shelf, steering = view.shelf, view.steering
     allowed, plan = steering.plan(cluster_of(view, profile), now, filter)
 
-    def nearest(vector: Floats, k: int) -> NDArray[np.signedinteger]:
+    def nearest(vector: Floats, k: int) -> Ints:
         return nearest_articles(view, allowed, vector, k)
 
     def ranked(depth: int) -> ranking.Page:
@@ -154,8 +153,9 @@ class Feeds:
         checks.identifier("reader", reader)
         view = self._mirror.view
         profile = self._profiles.get(view, reader)
-        if not view.clusters or (weights := profile.memberships) is None:
+        if not view.clusters or profile.vector is None:
             return Placement(None, "", [])
+        weights = view.clusters.memberships(profile.vector[None])[0]
         memberships = [
             Membership(
                 int(view.clusters.ids[position]), view.labels[position]["label"], float(weights[position])

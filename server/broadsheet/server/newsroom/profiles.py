@@ -16,10 +16,10 @@ from broadsheet.server.ranking import Log, Profile, Shelf
 from broadsheet.storage import Database, Transaction, deletions, histories, readers
 from broadsheet.storage.histories import Declared
 
-#: The bound, in events. A reader costs about as much memory as `_OVERHEAD` events do, so this is about 80 MB.
-CAPACITY = 3_000_000
-_OVERHEAD = 150
-_MOST_READERS = CAPACITY // _OVERHEAD
+#: The bound, in bytes, and about what a reader and each of their events take of it, besides their vector.
+CAPACITY = 60_000_000
+_READER, _EVENT = 3000, 24
+_MOST_READERS = CAPACITY // _READER
 #: A database that hangs may hold only so many of the threads that serve. The others wait this long, once.
 LOADS, PATIENCE_SECONDS = 4, 2
 
@@ -42,6 +42,11 @@ class _Entry(NamedTuple):
     history: _History
     profile: Profile
     stamp: _Stamp
+
+    @property
+    def size(self) -> int:
+        vectors = self.profile.vector, self.history.declared.vector
+        return _READER + _EVENT * len(self.history.events) + sum(v.nbytes for v in vectors if v is not None)
 
     def fits(self, stamp: _Stamp) -> bool:
         """Whether its history's slots are on that shelf."""
@@ -138,13 +143,13 @@ class Profiles:
     def _keep(self, id: str, entry: _Entry) -> None:
         self._drop(id)
         self._entries[id] = entry
-        self._size += len(entry.history.events) + _OVERHEAD
+        self._size += entry.size
         while self._size > CAPACITY:
             self._drop(next(iter(self._entries)))
 
     def _drop(self, id: str) -> None:
         if entry := self._entries.pop(id, None):
-            self._size -= len(entry.history.events) + _OVERHEAD
+            self._size -= entry.size
 
     def _ids(self) -> Iterator[str]:
         with self._lock:

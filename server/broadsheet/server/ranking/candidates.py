@@ -50,9 +50,9 @@ def take_candidates(picks: Picks, profile: Profile, shelf: Shelf, press: Press, 
         picks.take(matching(lookups.by_trend, profile), Reason.INTERESTS, FROM_INTERESTS)
     if vector is None:
         return
-    if lookups.pool_vectors.shape[1] == len(vector):
-        closeness = _closeness(lookups.pool_vectors, lookups.pool_offsets, vector, shelf.vectors, recent)
-        picks.take_best(lookups.pool, closeness, Reason.SIMILAR, FROM_NEIGHBOURS)
+    if len(lookups.pool.middle) == len(vector):
+        closeness = lookups.pool.closeness(vector, shelf.vectors, recent)
+        picks.take_best(lookups.pool.slots, closeness, Reason.SIMILAR, FROM_NEIGHBOURS)
     if _needs_index(picks, profile, shelf, press):
         found = nearest(vector, FROM_INDEX + min(len(profile.barred), 200))
         picks.take(np.array(found, np.int32), Reason.SIMILAR, FROM_INDEX)
@@ -87,17 +87,3 @@ def _rows(slots: Ints, row_of: Ints) -> Ints:
     for i in range(len(slots)):
         rows[i] = row_of[slots[i]] if slots[i] < len(row_of) else -1
     return rows
-
-
-@brief
-def _closeness(pool: Floats, offsets: Floats, own: Floats, vectors: Floats, recent: Ints) -> Floats:
-    """To the point halfway between the reader's `own` vector and their latest article."""
-    halfway, closeness = np.zeros(len(own), np.float32), np.zeros(len(pool), np.float32)
-    for j in range(len(own)):
-        halfway[j] = (own[j] + (vectors[recent[0], j] if len(recent) else own[j])) / 2
-    for i in range(len(pool)):
-        product = np.float32(0)
-        for j in range(len(own)):
-            product += pool[i, j] * halfway[j]
-        closeness[i] = product + offsets[i]
-    return closeness

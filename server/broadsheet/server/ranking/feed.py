@@ -27,7 +27,7 @@ STEP = 0.01
 _DEFAULTS = Model()
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Page:
     slots: Ints
     scores: Floats

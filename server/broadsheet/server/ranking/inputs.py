@@ -15,6 +15,7 @@ IMPRESSION, CLICK, LIKE, SHARE, HIDE = range(len(KINDS))
 
 VISIT_GAP = 1800.0
 """Seconds without a click that end a reader's visit."""
+_FEW = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +38,15 @@ class Shelf:
 
     def best(self, slots: Ints, scores: Floats, count: int) -> Ints:
         """Positions in `slots` of the `count` highest scores, best first. Ties go by id."""
-        if len(slots) > max(4 * count, 512) and count:
+        if len(slots) > max(4 * count, _FEW) and count:
             head = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
             return head[self._ordered(slots[head], scores[head], count)]
         return self._ordered(slots, scores, count)
 
     def _ordered(self, slots: Ints, scores: Floats, count: int) -> Ints:
-        order, ties = _descending(np.array(scores, np.float64), count)
-        for start, end in ties.tolist():
+        scores = np.array(scores, np.float64)
+        order = _descending(scores) if len(scores) <= _FEW else np.argsort(-scores)
+        for start, end in _ties(scores, order, count).tolist():
             tied = order[start:end]
             ids = map(self.ids.__getitem__, slots[tied].tolist())
             tied[:] = [position for _, position in sorted(zip(ids, tied.tolist(), strict=True))]
@@ -57,32 +59,29 @@ class Shelf:
 
 
 @brief
-def _descending(scores: Floats, count: int) -> tuple[Ints, Ints]:
-    """The positions by score, and the start and end of each tie that reaches into the first `count`.
+def _descending(scores: Floats) -> Ints:
+    """An argsort of a few scores, by counting those above each. That has no branches to mispredict."""
+    order, tied = np.zeros(len(scores), np.int64), np.zeros(len(scores), np.int64)
+    for i in range(len(scores)):
+        score, above = scores[i], 0
+        for j in range(len(scores)):
+            above += scores[j] > score
+        order[above + tied[above]] = i
+        tied[above] += 1
+    return order
 
-    Shell's sort, which compiles many times as fast as the one that numba brings.
-    """
-    order, gap = np.zeros(len(scores), np.int64), 1
-    for i in range(len(order)):
-        order[i] = i
-    while gap < len(order) // 3:
-        gap = 3 * gap + 1
-    while gap:
-        for i in range(gap, len(order)):
-            moving, at = order[i], i
-            while at >= gap and scores[order[at - gap]] < scores[moving]:
-                order[at] = order[at - gap]
-                at -= gap
-            order[at] = moving
-        gap //= 3
-    ties, found, start = np.zeros((len(order) // 2, 2), np.int64), 0, 0
-    for end in range(1, len(order) + 1):
-        if end == len(order) or scores[order[end]] != scores[order[start]]:
-            if end - start > 1 and start < count:
-                ties[found, 0], ties[found, 1] = start, end
-                found += 1
-            start = end
-    return order, ties[:found]
+
+@brief
+def _ties(scores: Floats, order: Ints, count: int) -> Ints:
+    """The start and end, in `order`, of each tie that reaches into the first `count`."""
+    ties, found, start = np.zeros((min(len(order), count), 2), np.int64), 0, 0
+    while start < len(ties):
+        end = start + 1
+        while end < len(order) and scores[order[end]] == scores[order[start]]:
+            end += 1
+        ties[found, 0], ties[found, 1] = start, end
+        found, start = found + (end - start > 1), end
+    return ties[:found]
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from broadsheet.server.index.simd import greater, load, splat, store
+from broadsheet.server.index.jit import step
+from broadsheet.server.index.simd import greater, lesser, load, splat, store
 from broadsheet.server.ranking.arrays import Floats
 from broadsheet.server.ranking.jit import brief
 
@@ -22,29 +23,28 @@ def forward(
     last: Floats,
 ) -> Floats:
     """Each row's score, which does not depend on the rows beside it. The weights are those of `Network`."""
-    scores = np.zeros(len(table), np.float32)
+    scores = np.zeros(len(table) + LANES, np.float32)
     inputs = np.zeros((len(linear), LANES), np.float32)
     hidden = np.zeros((len(first_bias), LANES), np.float32)
     deeper = np.zeros((len(second_bias), LANES), np.float32)
     for start in range(0, len(table), LANES):
-        lanes = min(LANES, len(table) - start)
-        for lane in range(lanes):
-            score = np.float32(0)
+        for lane in range(min(LANES, len(table) - start)):
             for j in range(len(linear)):
-                score += table[start + lane, j] * linear[j]
-                inputs[j, lane] = min(max(table[start + lane, j], low[j]), high[j])
-            scores[start + lane] = score
+                inputs[j, lane] = table[start + lane, j]
+        score = splat(np.float32(0))
+        for j in range(len(linear)):
+            signal = load(inputs, j * LANES)
+            score += signal * splat(linear[j])
+            store(inputs, j * LANES, lesser(greater(signal, splat(low[j])), splat(high[j])))
         _layer(inputs, first, first_bias, hidden)
         _layer(hidden, second, second_bias, deeper)
-        for lane in range(lanes):
-            score = np.float32(0)
-            for j in range(len(last)):
-                score += deeper[j, lane] * last[j]
-            scores[start + lane] += score
-    return scores
+        for j in range(len(last)):
+            score += load(deeper, j * LANES) * splat(last[j])
+        store(scores, start, score)
+    return scores[: len(table)]
 
 
-@brief
+@step
 def _layer(inputs: Floats, weights: Floats, bias: Floats, out: Floats) -> None:
     """Four units at a time, since one sum alone would wait for each of its additions."""
     zero, end = splat(np.float32(0)), len(bias) - 1

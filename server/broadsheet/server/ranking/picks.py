@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from broadsheet.server.index.jit import step
 from broadsheet.server.ranking.arrays import Floats, Ints, Mask
 from broadsheet.server.ranking.jit import brief
 
@@ -50,7 +51,7 @@ class Picks:
         self.take(_best(slots, scores, quota, self._allowed, self._barred), reason, quota)
 
 
-@brief
+@step
 def below(ascending: Ints, value: int) -> int:
     """How many are less than `value`. numba's own `searchsorted` is slow to compile."""
     low, high = 0, len(ascending)
@@ -63,7 +64,7 @@ def below(ascending: Ints, value: int) -> int:
     return low
 
 
-@brief
+@step
 def _may_have(slot: int, allowed: Mask, barred: Ints) -> bool:
     if slot < 0 or slot >= len(allowed) or not allowed[slot]:
         return False
@@ -79,13 +80,14 @@ def _sift(
     for i in range(len(slots)):
         if quota <= 0 or count == len(out):
             break
-        if _may_have(slots[i], allowed, barred):
+        slot = slots[i]
+        if _may_have(slot, allowed, barred):
             quota -= 1
             taken = False
             for j in range(before):
-                taken |= out[j] == slots[i]
+                taken |= out[j] == slot
             if not taken:
-                out[count], out_codes[count] = slots[i], codes[i if len(codes) > 1 else 0]
+                out[count], out_codes[count] = slot, codes[i if len(codes) > 1 else 0]
                 count += 1
     return count
 

@@ -9,6 +9,7 @@ from broadsheet.server.ranking.arrays import Floats, Ints, pack, stable_order, u
 from broadsheet.server.ranking.closeness import Scale
 from broadsheet.server.ranking.inputs import Shelf
 from broadsheet.server.ranking.model import CLUSTER_SIGNALS, COLUMN, Model
+from broadsheet.server.ranking.neighbours import Pool
 from broadsheet.server.ranking.read_next import GRAIN, ReadNext
 from broadsheet.server.ranking.trend import BLANKS, OLD_ROW
 
@@ -61,10 +62,7 @@ class Lookups:
     """The section that holds more than half of the table, or else -1."""
     next_slots: Ints
     """The slots of `read_next.targets`."""
-    pool: Ints
-    pool_vectors: Floats
-    pool_offsets: Floats
-    """The front page's head, where neighbours are sought: the nearest has most `vector @ x + offset`."""
+    pool: Pool
     front_scores: Floats
     """By row."""
     by_cluster: Floats
@@ -101,12 +99,7 @@ class Press:
         starts = np.searchsorted(shelf.sections[by_section], np.arange(len(shelf.section_names) + 1))
         starts = starts.astype(np.int32)
 
-        pool = self.front.slots[:NEIGHBOUR_POOL]
-        pool = pool[shelf.vectors[pool].any(axis=1)]
-        vectors = shelf.vectors[pool]
-        # Of articles that are about as near as each other, the one higher on the front page wins.
-        offsets = np.linspace(0, -self.scale.deviation / 4, len(pool)) - (vectors**2).sum(axis=1) / 2
-
+        pool = Pool.of(self.front.slots[:NEIGHBOUR_POOL], shelf.vectors, self.scale)
         by_cluster = np.zeros((len(self.editions), len(self.slots) + BLANKS, 1 + len(CLUSTER_SIGNALS)), "f4")
         for cells, edition in zip(by_cluster, self.editions, strict=True):
             cells[:, 0] = edition.scores.min(initial=0) - 1
@@ -115,9 +108,7 @@ class Press:
         front[rows[self.front.slots]] = self.front.scores
         main = int(np.flatnonzero(2 * np.diff(starts) > len(self.slots)).max(initial=-1))
         following = self.slots[self.read_next.targets]
-        self.lookups = Lookups(
-            rows, by_trend, by_section, starts, main, following, pool, vectors, offsets, front, by_cluster
-        )
+        self.lookups = Lookups(rows, by_trend, by_section, starts, main, following, pool, front, by_cluster)
         return self
 
     def to_bytes(self, shelf: Shelf) -> bytes:

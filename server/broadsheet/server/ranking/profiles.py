@@ -1,6 +1,6 @@
 """All that a feed needs to know of one reader. It holds until their next event, or the next run."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +9,7 @@ from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.ranking.arrays import NO_SLOTS, NO_WEIGHTS, Floats, Ints, Mask
 from broadsheet.server.ranking.inputs import HIDE, IMPRESSION, VISIT_GAP, Log, Shelf
 from broadsheet.server.ranking.jit import brief
-from broadsheet.server.ranking.taste import tastes
+from broadsheet.server.ranking.taste import taste
 
 if TYPE_CHECKING:
     from broadsheet.server.clustering import Clusters
@@ -21,11 +21,11 @@ BLENDED, SLIGHT = 3, 0.15
 _HABIT_FADE = 0.98
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Profile:
     vector: Floats | None
-    memberships: Floats | None
-    """(K,) by cluster position; None with no vector or no clusters."""
+    clusters: int
+    """How many it was placed among; 0 with no vector."""
     outlier: bool
     given: bool
     """Whether the caller gave the vector."""
@@ -65,18 +65,13 @@ def profile(
 
     `vector` replaces the one that the events give. `interests` marks the slots that match declared interests.
     """
-    alone = replace(log, readers=np.zeros(len(log), np.int32)) if np.count_nonzero(log.readers) else log
-    taste, given = tastes(alone, shelf, 1), vector is not None
-    clicks = taste.clicks.item()
-    if vector is not None:
-        vector = _checked(vector, shelf)
-    elif np.count_nonzero(taste.vectors):
-        vector = taste.vectors[0]
+    (own, clicks, focus), given = taste(log, shelf), vector is not None
+    vector = own if vector is None else _checked(vector, shelf)
 
-    memberships, outlier, blend, weights = None, False, NO_SLOTS, NO_WEIGHTS
+    among, outlier, blend, weights = 0, False, NO_SLOTS, NO_WEIGHTS
     if vector is not None and clusters:
-        memberships, outlier = clusters.standing(vector, clicks, taste.focus.item())
-        blend, weights = _blend(memberships)
+        memberships, outlier = clusters.standing(vector, clicks, focus)
+        among, (blend, weights) = len(memberships), _blend(memberships)
 
     latest, last_read, visit = _latest(log.articles, log.kinds, log.times)
     recent = latest[:RECENT]
@@ -84,13 +79,10 @@ def profile(
     if vector is None and placed:
         # The clicks cancel, so they say nothing of what to show.
         recent, visit = NO_SLOTS, 0
-    shown = log.kinds == IMPRESSION
-    barred, ignored = log.articles[~shown], log.articles[shown]
-    barred.sort()
-    ignored.sort()
+    barred, ignored = _seen(log.articles, log.kinds, False), _seen(log.articles, log.kinds, True)
     return Profile(
         vector,
-        memberships,
+        among,
         outlier,
         given,
         interests,
@@ -103,7 +95,7 @@ def profile(
         visit,
         scatter,
         *_habits(latest, shelf.sections),
-        ignored,
+        ignored if len(ignored) else NO_SLOTS,
     )
 
 
@@ -162,6 +154,29 @@ def _latest(articles: Ints, kinds: Ints, times: Floats) -> tuple[Ints, float, in
     while visit < min(distinct, RECENT) and when[visit - 1] - when[visit] <= VISIT_GAP:
         visit += 1
     return slots[:distinct], when[0] if distinct else -np.inf, visit
+
+
+@brief
+def _seen(articles: Ints, kinds: Ints, shown: bool) -> Ints:
+    """The articles of the impressions, or else of all the other events, ascending by Shell's sort."""
+    count, gap = 0, 1
+    for kind in kinds:
+        count += (kind == IMPRESSION) == shown
+    slots, count = np.zeros(count, np.int32), 0
+    for i in range(len(kinds)):
+        if (kinds[i] == IMPRESSION) == shown:
+            slots[count], count = articles[i], count + 1
+    while gap < count // 3:
+        gap = 3 * gap + 1
+    while gap:
+        for i in range(gap, count):
+            slot, at = slots[i], i
+            while at >= gap and slots[at - gap] > slot:
+                slots[at] = slots[at - gap]
+                at -= gap
+            slots[at] = slot
+        gap //= 3
+    return slots
 
 
 @brief

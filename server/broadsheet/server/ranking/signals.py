@@ -34,7 +34,7 @@ _CLICKS, _VISIT, _LAST_TREND, _MAINSTREAM = (COLUMN[name] for name in READER_SIG
 
 def blend_of(profile: Profile, press: Press) -> tuple[Ints, Floats]:
     """The reader's editions and their shares; none if the press was printed for another run."""
-    if profile.memberships is None or len(profile.memberships) != len(press.editions):
+    if profile.clusters != len(press.editions):
         return NO_SLOTS, NO_WEIGHTS
     return profile.blend, profile.blend_weights
 

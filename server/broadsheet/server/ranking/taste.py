@@ -8,6 +8,7 @@ import numpy as np
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.ranking.arrays import Floats, Ints
 from broadsheet.server.ranking.inputs import Log, Shelf
+from broadsheet.server.ranking.jit import brief
 
 TASTE_HALF_LIFE = 14 * 86400.0
 KIND_WEIGHTS = np.array([0.0, 1.0, 2.0, 3.0, 0.0])
@@ -15,6 +16,7 @@ KIND_WEIGHTS = np.array([0.0, 1.0, 2.0, 3.0, 0.0])
 CANCELLED = 1e-3
 # However old a click is, it keeps 2 ** -OLDEST of its weight.
 OLDEST = 40.0
+_UNKNOWN = "log: an event names a reader, an article or a kind that does not exist"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +44,34 @@ def tastes(log: Log, shelf: Shelf, readers: int) -> Tastes:
     events = (log.readers, log.articles, log.kinds, log.times)
     spans = np.zeros((readers, 3))
     if not _add_up(*events, shelf.vectors, shelf.spherical, spans, vectors, directions, clicks, focus):
-        raise InvalidArgument("log: an event names a reader, an article or a kind that does not exist")
+        raise InvalidArgument(_UNKNOWN)
     return Tastes(vectors, clicks, focus)
+
+
+def taste(log: Log, shelf: Shelf) -> tuple[Floats | None, int, float]:
+    """The vector, clicks and focus of one reader who made all the events, whatever `log.readers` says."""
+    events = log.articles, log.kinds, log.times
+    known, vector, nonzero, clicks, focus = _alone(*events, shelf.vectors, shelf.spherical)
+    if not known:
+        raise InvalidArgument(_UNKNOWN)
+    return vector if nonzero else None, clicks, focus
+
+
+@brief
+def _alone(
+    articles: Ints, kinds: Ints, times: Floats, shelf: Floats, spherical: bool
+) -> tuple[bool, Floats, bool, int, float]:
+    vectors = np.zeros((1, shelf.shape[1]), np.float32)
+    directions = vectors if spherical else np.zeros((1, shelf.shape[1]), np.float32)
+    readers, spans = np.zeros(len(articles), np.int32), np.zeros((1, 3))
+    clicks, focus = np.zeros(1, np.int32), np.zeros(1, np.float32)
+    known = _add_up(
+        readers, articles, kinds, times, shelf, spherical, spans, vectors, directions, clicks, focus
+    )
+    nonzero = False
+    for value in vectors[0]:
+        nonzero |= value != 0
+    return known, vectors[0], nonzero, clicks[0], focus[0]
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
