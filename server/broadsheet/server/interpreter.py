@@ -12,8 +12,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def dedicate() -> None:
     """Call it once the process is warm."""
     # A request takes the interpreter's lock several times, and would wait 5 ms for it each time that a
-    # background thread is busy.
-    sys.setswitchinterval(0.0002)
+    # background thread is busy. Much less than this, and feeds would interrupt one another.
+    sys.setswitchinterval(0.001)
     # A full collection stops every thread, so later ones pass over what is loaded by now.
     gc.collect()
     gc.freeze()
