@@ -1,8 +1,9 @@
 """Each dashboard page's time with 1,000,000 readers, against its time with 100,000.
 
-Each is the best of nine. Every request meets a new application, so none gains from an earlier one's survey.
+Each is a median. Every request meets a new application, so none gains from an earlier one's survey.
 """
 
+import statistics
 import sys
 import time
 from contextlib import ExitStack
@@ -14,18 +15,18 @@ from broadsheet.server.web import WebOptions
 from broadsheet.server.web.app import make_app
 from broadsheet.storage import Database
 
-SIZES, ROUNDS, TARGET = (100_000, 1_000_000), 9, 2
+SIZES, ROUNDS, TARGET = (100_000, 1_000_000), 15, 2
 PAGES = (
-    *(
-        "/",
-        "/clusters/{cluster}",
-        "/readers",
-        "/reader?id=r{round}",
-        "/articles",
-        "/articles?q=absent",
-        "/article?id=a{round}",
-    ),
-    *("/rules", "/rule?action=cap&kind=section&name=section+1&share=10", "/health"),
+    "/",
+    "/clusters/{cluster}",
+    "/readers",
+    "/reader?id=r{round}",
+    "/articles",
+    "/articles?q=absent",
+    "/article?id=a{round}",
+    "/rules",
+    "/rule?action=cap&kind=section&name=section+1&share=10",
+    "/health",
 )
 
 
@@ -46,7 +47,7 @@ def main():
                     started = time.perf_counter()
                     assert app.test_client().get(url).status_code == 200, url
                     taken.append(1000 * (time.perf_counter() - started))
-            small, large = map(min, times)
+            small, large = map(statistics.median, times)
             ratios.append(large / small)
             print(f"{path[:22]:24}{small:7.1f} ms {large:7.1f} ms {large / small:6.2f} times")
     return max(ratios) > TARGET

@@ -39,9 +39,9 @@ def main():
             "idle": during(lambda: time.sleep(IDLE_SECONDS)),
             "a reindex": during(lambda: news.reindex(index="lsh")),
             "a run": during(news.run_worker),
+            "idle again": during(lambda: time.sleep(IDLE_SECONDS)),
         }
-    phases["both"] = np.concatenate((phases["a reindex"], phases["a run"]))
-    idle = np.percentile(phases["idle"], 99)
+    idle = min(np.percentile(phases[name], 99) for name in ("idle", "idle again"))  # the harder to match
     print("| During | Calls | p50, ms | p99, ms | Longest, ms | p99 ÷ idle |\n|---|---|---|---|---|---|")
     for name, found in phases.items():
         usual, slow = np.percentile(found, [50, 99])
@@ -49,7 +49,8 @@ def main():
             f"| {name} | {len(found):,} | {usual:.2f} | {slow:.2f} | {found.max():.0f} | {slow / idle:.2f} |"
         )
     print("\nNo call failed.")  # one that did would have raised
-    sites.verdict({f"p99 during {name}": np.percentile(f, 99) > TARGET * idle for name, f in phases.items()})
+    busy = ("a reindex", "a run")
+    sites.verdict({f"p99 during {name}": np.percentile(phases[name], 99) > TARGET * idle for name in busy})
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from benchmarks.load.generator import encoded, rate, stub
 from broadsheet.client import Client
 from broadsheet.wire import METHODS
 
-ROUNDS, BATCH, RETURNING = 5, 100, 10_000
+ROUNDS, BATCH, RETURNING = 11, 100, 10_000
 
 
 def audiences():
@@ -45,7 +45,7 @@ def compare(address, key, name, requests, each, seconds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=2, help="for each round")
+    parser.add_argument("--seconds", type=float, default=1.5, help="for each round")
     seconds, site, (returning, everybody) = parser.parse_args().seconds, sites.globo(), audiences()
     misses = {"the learned ranking is on": not sites.learned(site)}
     with sites.served(site, "--no-worker") as (_, address, key), Client(address, key=key) as news:
