@@ -116,6 +116,20 @@ def test_bad_vectors_are_refused(site):
         Clusters.empty().nearest(np.ones((1, 3)))
 
 
+@pytest.mark.parametrize("spherical", [True, False])
+def test_one_reader_stands_where_they_do_among_many(site, spherical):
+    _, readers, outcome = site
+    clusters, some = outcome.clusters, readers[:40]
+    vectors, clicks = some.vectors.copy(), some.clicks.copy()
+    clicks[:5], vectors[5:10] = 5000, vectors[5:10] * (1 if spherical else 1000)
+    if not spherical:
+        clusters = clusters.moved(readers, readers, spherical=False)
+    memberships, outliers = zip(*map(clusters.standing, vectors, clicks, some.focus), strict=True)
+    np.testing.assert_allclose(memberships, clusters.memberships(vectors), atol=0.01)
+    assert list(outliers) == clusters.outliers(vectors, clicks, some.focus).tolist()
+    assert sum(outliers) == (5 if spherical else 10)
+
+
 def test_serving_loads_none_of_the_libraries_of_a_run():
     script = """
 import sys
