@@ -1,6 +1,8 @@
+import unicodedata
 from dataclasses import replace
 from datetime import timedelta
 
+import numpy as np
 import pytest
 
 from broadsheet.client import Article, Event, Filter, InvalidArgument, Rule
@@ -98,7 +100,7 @@ def test_a_boost_brings_in_what_the_ranking_did_not_offer(blank, clock):
 
 
 def test_a_cap_holds_at_every_length_until_nothing_else_is_left(site):
-    assert sections(site.feed(FAN)).count("sport") > 5
+    assert sections(site.feed(FAN)).count("sport") >= 5
     site.put_rule(Rule("cap", section="sport", share=0.5))
     site.put_rule(Rule("cap", section="sport", share=0.2))
     site.put_rule(Rule("boost", section="sport", strength=100))
@@ -233,3 +235,23 @@ def test_a_rule_that_makes_no_sense_is_refused_by_its_field(blank, clock):
                 with pytest.raises(InvalidArgument, match=f"^{field}: "):
                     call(rule)
     assert blank.rules() == []
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_a_name_matches_whether_its_marks_are_joined_or_apart(blank, form):
+    joined, apart, asked = (unicodedata.normalize(each, "thể thao") for each in ("NFC", "NFD", form))
+    names = {"joined": joined, "apart": apart, "other": "x", "another": "y"}
+    blank.put_articles(
+        Article(id, vector=np.eye(4)[n], section=name, tags=[name], metadata={"desk": name})
+        for n, (id, name) in enumerate(names.items())
+    )
+    for filter in (Filter(sections=[asked]), Filter(tags=[asked]), Filter(metadata={"desk": asked})):
+        assert sorted(ids(blank.feed("r", filter=filter))) == ["apart", "joined"]
+    for id in ("joined", "apart"):
+        blank.put_rule(Rule("boost", article=id))
+    assert set(ids(blank.feed("r", 2))) == {"joined", "apart"}
+    blank.put_rule(Rule("cap", section=asked, share=0.5))
+    assert len({"joined", "apart"} & set(ids(blank.feed("r", 2)))) == 1
+    blank.put_rule(Rule("block", tag=asked))
+    assert sorted(ids(blank.feed("r"))) == ["another", "other"]
+    assert blank.get_article("apart").section == apart

@@ -1,5 +1,6 @@
 """What is kept for speed must never show."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -76,3 +77,26 @@ def test_an_event_during_a_load_is_not_lost_to_the_cache(sqlite, site, monkeypat
 
         monkeypatch.setattr(profiles, "_histories", overtaken)
         assert [room.profiles.get(room.mirror.view, "r0").clicks for _ in range(2)] == [5, 6]
+
+
+def test_a_request_under_way_meets_no_section_that_its_view_lacks(sqlite, site):
+    fill(site)
+    with Newsroom(sqlite) as room:
+        shelf = room.mirror.view.shelf
+        before = shelf.sections.tolist()
+        room.put_articles([replace(site.get_article("a0", with_vector=True), section="unheard of")])
+        assert "unheard of" in room.mirror.view.shelf.section_names
+        assert shelf.sections.tolist() == before
+
+
+def test_events_with_one_time_or_none_give_one_history_however_they_were_stored(database, news):
+    fill(news)
+    articles = ["a9", "a3", "a7", "a1", "a50", "a8"]
+    news.record(Event("one", id, undated=True) for id in articles)
+    news.record(Event("other", id, undated=True) for id in articles[::-1])
+    with Newsroom(database) as room:
+        view = room.mirror.view
+        for profile in room.profiles.many(view, ["one", "other", *READERS]).values():
+            if profile.last_read < 0:
+                assert [view.shelf.ids[slot] for slot in profile.recent] == sorted(articles, reverse=True)
+        assert room.profiles.get(view, "one").last_read < 0

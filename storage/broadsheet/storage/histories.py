@@ -13,7 +13,8 @@ from broadsheet.storage.database import Database
 # The events come as one JSON value, since the driver would give up the GIL for each row.
 _STATEMENT = """
     SELECT NULL, CAST({events} AS TEXT), NULL FROM (
-        SELECT reader, article, kind, counted FROM events WHERE reader {among} {order}
+        SELECT reader, article, kind, counted FROM events WHERE reader {among}
+        ORDER BY reader, counted, article
     ) AS theirs
     UNION ALL
     SELECT id, CAST(interests AS TEXT), vector FROM readers WHERE id {among}
@@ -22,10 +23,9 @@ _STATEMENT = """
 _SQLITE = _STATEMENT.format(
     events="json_group_array(json_array(reader, article, kind, counted))",
     among="IN (SELECT value FROM json_each(:ids))",
-    order="ORDER BY rowid",  # undated history keeps the order in which it was stored
 )
 _POSTGRES = _STATEMENT.format(
-    events="json_agg(json_build_array(reader, article, kind, counted))", among="= ANY(%(ids)s)", order=""
+    events="json_agg(json_build_array(reader, article, kind, counted))", among="= ANY(%(ids)s)"
 )
 
 
@@ -41,7 +41,10 @@ Happening = tuple[str, str, int | None]
 
 
 def of(database: Database, ids: Sequence[str]) -> tuple[dict[str, list[Happening]], dict[str, Declared]]:
-    """By reader: their events in no set order, if they have any, and what is declared, if they were put."""
+    """By reader: their events, if they have any, and their interests and vector, if they have either.
+
+    Events with the same time, or with none, are by article, so that no feed depends on how they were stored.
+    """
     if database.is_sqlite:
         rows = database.glance(_SQLITE, {"ids": json.dumps(ids)})
     else:

@@ -81,10 +81,11 @@ def totals(rows: Floats, labels: Ints, count: int) -> Floats:
 def middles(vectors: Floats, labels: Ints, spherical: bool = False) -> Floats:
     """The centroid of each label that occurs, in ascending order of label; of length 1 if `spherical`."""
     sizes = np.bincount(labels)
-    # Summing offsets from one row keeps the digits that a sum of large coordinates would lose.
-    far = np.abs(vectors[0]).max() > 1
-    sums = totals(vectors - vectors[0] if far else vectors, labels, len(sizes))[sizes > 0]
-    means = (sums / sizes[sizes > 0, None] + far * vectors[0]).astype(vectors.dtype)
+    # Summing offsets from a usual row keeps the digits that a sum of large coordinates would lose.
+    origin = np.median(vectors[:9], axis=0)
+    far = np.abs(origin).max() > 1
+    sums = totals(vectors - origin if far else vectors, labels, len(sizes))[sizes > 0]
+    means = (sums / sizes[sizes > 0, None] + far * origin).astype(vectors.dtype)
     return unit(means) if spherical else means
 
 

@@ -137,12 +137,17 @@ class _Run:
         if not self.spherical:
             # Rough clusters, so that a far group that is large enough to be a taste is not flagged.
             rows = sample.vectors[:_FITTING]
-            pieces = fragments(rows, min(64, max(1, len(rows) // (2 * _SMALLEST))), self.seed)
+            # One wild row would take all of float32's digits from the others, so it is drawn in for this.
+            offsets = rows - np.median(rows, axis=0)
+            reach = 100 * float(np.quantile(np.abs(offsets).max(axis=1), 0.9, method="lower")) or np.inf
+            pieces = fragments(
+                offsets.clip(-reach, reach), min(64, max(1, len(rows) // (2 * _SMALLEST))), self.seed
+            )
             rough = middles(rows, pieces)[np.bincount(pieces) >= min(_SMALLEST, len(rows))]
             distances = Cells(rough).nearest(sample.vectors)[1]
         detector = fit_detector(sample, distances, self.spherical)
         flagged = detector.flags(distances, sample.clicks, sample.focus)
-        return detector, sample[~flagged] if flagged.any() else sample
+        return detector, sample[~flagged] if flagged.any() and not flagged.all() else sample
 
     def fit(self, vectors: Floats, marks: Ints) -> Floats:
         """The centroids to serve, from the sample's ordinary readers."""

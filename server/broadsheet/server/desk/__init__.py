@@ -1,7 +1,7 @@
 """What stands between a ranking and a page: editors' rules, copies of one story, and variety."""
 
 from broadsheet.server.desk.arranging import USUAL_VARIETY, Arrangement, Ranked, arrange, varied, warm
-from broadsheet.server.desk.plans import NO_PLAN, Plan, Planner, by_precedence, in_force, lift
+from broadsheet.server.desk.plans import NO_PLAN, Plan, Planner, by_precedence, composed, in_force, lift
 from broadsheet.server.desk.stories import Stories
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Stories",
     "arrange",
     "by_precedence",
+    "composed",
     "in_force",
     "lift",
     "varied",

@@ -1,6 +1,7 @@
 """Rules, turned into arrays once, so that a feed costs the same with a hundred of them as with none."""
 
 import math
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -36,6 +37,11 @@ NO_PLAN = Plan(
     np.empty(0, np.int32),
     np.empty(0, np.float32),
 )
+
+
+def composed(name: str) -> str:
+    """The one spelling by which a name is matched, whether its marks were typed joined or apart."""
+    return unicodedata.normalize("NFC", name)
 
 
 def in_force(rule: Rule, now: float) -> bool:
@@ -85,11 +91,12 @@ class Planner:
             self._boosts = np.zeros(len(shelf), np.float32)
             for rule in weighted:
                 self._boosts[named(rule)] += lift(rule)
-        if capping := [rule for rule in rules if rule.share and rule.section in shelf.section_names]:
+        shares = [(composed(rule.section), rule.share) for rule in rules if rule.share]
+        if capping := [(section, share) for section, share in shares if section in shelf.section_names]:
             self._caps = np.ones(len(shelf.section_names) + 1)  # the last is for articles with no section
-            for rule in capping:
-                code = shelf.section_names.index(rule.section)
-                self._caps[code] = min(self._caps[code], rule.share or 1)
+            for section, share in capping:
+                code = shelf.section_names.index(section)
+                self._caps[code] = min(self._caps[code], share)
 
     def unblocked(self, eligible: Mask) -> Mask:
         """`eligible` without what is blocked for these clusters alone; the same array if nothing is."""

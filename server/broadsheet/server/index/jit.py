@@ -33,15 +33,19 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 
-# numba's cache notices an edit to a kernel's own file only. These are the files that kernels call into.
-_SHARED = zlib.crc32(
-    b"".join(Path(__file__).with_name(f"{n}.py").read_bytes() for n in ("jit", "simd", "best"))
-)
+
+def fingerprint(*files: Path) -> str:
+    """A suffix for a kernel's name, since numba's cache notices an edit to the kernel's own file only."""
+    return f"_{zlib.crc32(b''.join(file.read_bytes() for file in files)):08x}"
+
+
+#: Of the files that kernels call into.
+SHARED = fingerprint(*(Path(__file__).with_name(f"{name}.py") for name in ("jit", "simd", "best")))
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and runs without the GIL."""
-    function.__qualname__ += f"_{_SHARED:08x}"
+    function.__qualname__ += SHARED
     return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 

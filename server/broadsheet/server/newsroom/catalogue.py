@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from broadsheet.model import Article, Summary
-from broadsheet.server.desk import Stories
+from broadsheet.server.desk import Stories, composed
 from broadsheet.server.newsroom.facets import Facet, Facets, metadata_facets
 from broadsheet.server.newsroom.space import Space
 from broadsheet.server.newsroom.summaries import TEASER, Summaries, summary_of
@@ -35,7 +35,8 @@ class Catalogue:
     """Gives each article a slot, which it keeps even when deleted, and holds its columns by slot.
 
     One thread calls `catch_up`. Others read with no lock, and look only at the slots of the `shelf` that
-    they took: columns only grow, and the shelf is replaced last.
+    they took, which is replaced last. A replaced article's row changes in place, so a value that is used as
+    a position must be copied into the shelf.
     """
 
     def __init__(self, space: Space) -> None:
@@ -108,7 +109,7 @@ class Catalogue:
             slots.append(slot := self.slots.get(article.id, len(self.ids)))
             self.summaries[slot] = summary
             self.vectors[slot] = vector
-            self.sections[slot] = self._section_code(article.section)
+            self.sections[slot] = self._section_code(composed(article.section))
             self.born[slot] = (article.published or debut or stored).timestamp()
             self.opens[slot] = _seconds(article.published, -np.inf)
             self.expires[slot] = _seconds(article.expires, np.inf)
@@ -141,7 +142,7 @@ class Catalogue:
             ids=self.ids,
             slots=self.slots,
             vectors=self.vectors[:size],
-            sections=self.sections[:size],
+            sections=self.sections[:size].copy(),  # a later code would lie beyond these names
             section_names=tuple(self._section_names),
             born=self.born[:size],
             spherical=self.space.spherical,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from broadsheet.model import Filter
 from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.desk import composed
 from broadsheet.server.newsroom import checks, limits
 
 #: A name and one value of it, such as ("section", "sport") or ("metadata.region", "north").
@@ -22,6 +23,10 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 def _plain(value: Any) -> bool:
     return len(value) <= limits.FILTER_TEXT if isinstance(value, str) else not isinstance(value, list | dict)
+
+
+def _matched(value: Hashable) -> Hashable:
+    return composed(value) if isinstance(value, str) else value
 
 
 def metadata_facets(metadata: Mapping[str, Any]) -> Iterator[Facet]:
@@ -66,7 +71,7 @@ class Facets:
 
     def set(self, slot: int, facets: Iterable[Facet]) -> None:
         """Replaces a slot's facets."""
-        new = _shared(tuple(dict.fromkeys(facets)))
+        new = _shared(tuple(dict.fromkeys((name, _matched(value)) for name, value in facets)))
         with self._lock:
             self._of_slot += [()] * (slot + 1 - len(self._of_slot))
             for name, value in self._of_slot[slot]:
@@ -98,5 +103,5 @@ class Facets:
                     for facet in facets:
                         if facet[0] == name:
                             postings[facet[1]].add(slot)
-            slots = self._postings[name].get(value, ()) if name in self._postings else ()
+            slots = self._postings[name].get(_matched(value), ()) if name in self._postings else ()
             return np.fromiter(slots, np.int64, len(slots))

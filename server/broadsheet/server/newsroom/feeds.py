@@ -155,7 +155,7 @@ class Feeds:
         profile = self._profiles.get(view, reader)
         if not view.clusters or profile.vector is None:
             return Placement(None, "", [])
-        weights = view.clusters.memberships(profile.vector[None])[0]
+        weights = view.clusters.standing(profile.vector, 0, 1)[0]
         memberships = [
             Membership(
                 int(view.clusters.ids[position]), view.labels[position]["label"], float(weights[position])

@@ -12,8 +12,6 @@ from broadsheet.storage import Transaction, events, readers
 from broadsheet.storage.events import Columns
 from broadsheet.storage.reader_vectors import ReaderVectors
 
-_KINDS = {kind: code for code, kind in enumerate(ranking.KINDS)}
-
 
 class LogBuilder:
     """Gathers events, numbering their readers in `readers` as they come.
@@ -34,7 +32,7 @@ class LogBuilder:
             log = Log(
                 np.array([numbers.setdefault(id, len(numbers)) for id in batch.readers], np.int32),
                 np.array([slots.get(id, absent) for id in batch.articles], np.int32),
-                np.array([_KINDS[kind] for kind in batch.kinds], np.int8),
+                np.array([ranking.KIND_CODES[kind] for kind in batch.kinds], np.int8),
                 batch.times,
                 np.array([feeds.setdefault(name, len(feeds) - 1) for name in batch.feeds], np.int32),
             )

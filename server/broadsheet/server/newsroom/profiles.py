@@ -33,7 +33,6 @@ class _History(NamedTuple):
 
 #: The space, the shelf's version and the run that a profile was made for.
 _Stamp = tuple[object, int, int | None]
-_KINDS = {kind: code for code, kind in enumerate(ranking.KINDS)}
 _UNDECLARED = Declared()
 _NOBODY = _History(_UNDECLARED, Log.empty(), False)
 
@@ -171,7 +170,7 @@ def _histories(database: Database, shelf: Shelf, ids: Sequence[str]) -> dict[str
     for id in ids:
         own = events.get(id, ())
         known = [
-            (slot, _KINDS[kind], nan if time is None else time / 1e6)
+            (slot, ranking.KIND_CODES[kind], nan if time is None else time / 1e6)
             for article, kind, time in own
             if (slot := slots.get(article, absent)) < absent
         ]

@@ -6,7 +6,7 @@ from broadsheet.server.ranking.editions import print_editions
 from broadsheet.server.ranking.experiments import assign_variant, compare_variants
 from broadsheet.server.ranking.explaining import score_parts
 from broadsheet.server.ranking.feed import SOURCES, VARIANTS, Page, make_feed, rank
-from broadsheet.server.ranking.inputs import KINDS, Log, Shelf
+from broadsheet.server.ranking.inputs import KIND_CODES, KINDS, Log, Shelf
 from broadsheet.server.ranking.learning import LEARNING_EVENTS, learn
 from broadsheet.server.ranking.metric import learn_metric
 from broadsheet.server.ranking.model import Model
@@ -17,6 +17,7 @@ from broadsheet.server.ranking.warming import warm
 
 __all__ = [
     "KINDS",
+    "KIND_CODES",
     "LEARNING_EVENTS",
     "NO_CLUSTER",
     "OUTLIER",

@@ -12,6 +12,7 @@ from broadsheet.server.ranking.jit import brief
 
 KINDS = ("impression", "click", "like", "share", "hide")
 IMPRESSION, CLICK, LIKE, SHARE, HIDE = range(len(KINDS))
+KIND_CODES = {kind: code for code, kind in enumerate(KINDS)}
 
 VISIT_GAP = 1800.0
 """Seconds without a click that end a reader's visit."""

@@ -5,9 +5,12 @@ NumPy hands it over for every sort and matrix product, which is why a feed's pat
 """
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
+
+from broadsheet.server.index.jit import SHARED, fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,7 +19,10 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
+#: These kernels have constants and steps from all over the package compiled in.
+_SOURCES = SHARED + fingerprint(*sorted(Path(__file__).parent.glob("*.py")))
 
 
 def brief(function: Function) -> Function:
+    function.__qualname__ += _SOURCES
     return cast(Function, njit(cache=True, **_OPTIONS)(function))

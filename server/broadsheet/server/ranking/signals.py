@@ -22,6 +22,8 @@ from broadsheet.server.ranking.trend import BLANKS
 
 # How many of the latest articles count for their vectors, and for their pairs.
 COMPARED, PAIRED = 4, 12
+# In deviations. Its square must fit float32.
+_FARTHEST = 1e15
 
 _ARTICLE, _WIDTH = len(ARTICLE_SIGNALS), len(SIGNALS)
 _TREND, _SLOWEST, _SECTION_SHARE = COLUMN["trend"], COLUMN["share_5"], COLUMN["section_share"]
@@ -174,6 +176,7 @@ def _from_vectors(
         squares = a, b, c, d, e
         for q in range(count):
             z = (mean - squares[q]) / deviation if length > 0 and lengths[q] > 0 else 0.0
+            z = -_FARTHEST if z < -_FARTHEST else z
             if q == 0:
                 out[i, _TASTE] = z
             elif q == 1:

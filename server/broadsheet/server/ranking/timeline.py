@@ -32,11 +32,13 @@ class ShownList:
 
 
 class Timeline:
-    """History with no time is taken to precede everything else."""
+    """History with no time precedes everything else. As for a server, its order in the log means nothing."""
 
     def __init__(self, log: Log) -> None:
-        in_time = log[np.argsort(np.fmax(log.times, -np.inf), kind="stable")]
-        self._untimed = int(np.isnan(log.times).sum())
+        self._untimed = untimed = int(np.isnan(log.times).sum())
+        order = np.argsort(np.fmax(log.times, -np.inf), kind="stable")
+        order[:untimed] = order[stable_order(log.articles[order[:untimed]])]
+        in_time = log[order]
         self.readers = int(log.readers.max(initial=-1)) + 1
         self.timed = in_time[self._untimed :]
         self._in_time = in_time
