@@ -29,11 +29,12 @@ SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Leave out bad rows, a
 
 _HELP = {
     "articles": "Import articles from a table or a feed.\n\nFields: id, title, body, teaser, section, tags, "
-    "url, image, language, published, expires, metadata, vector. Other columns become metadata.",
+    "url, image, language, published, time_of_day, embargo, expires, status, metadata, vector. Other columns "
+    "become metadata.",
     "readers": "Import readers from a table.\n\nFields: id, interests, metadata, vector. Other columns "
     "become metadata.",
     "events": "Import clicks and other events from a table.\n\nFields: reader, article, kind, time, id, "
-    "feed, clicked.",
+    "time_of_day, feed, clicked.",
 }
 _SHOWN_PROBLEMS, _SHOWN_CHARACTERS = 10, 200
 
@@ -62,7 +63,10 @@ def _add_command(what: str) -> None:
                 "a URL, or - for standard input.",
             ),
         ],
-        mapped: Annotated[list[str] | None, flag("FIELD=COLUMN", "The column for a field.", "--map")] = None,
+        mapped: Annotated[
+            list[str] | None,
+            flag("FIELD=COLUMN", "The column for a field, or a path into one: data.title.", "--map"),
+        ] = None,
         drop: Annotated[list[str] | None, flag("COLUMN", "Leave a column out.")] = None,
         format: Annotated[
             str | None, flag("NAME", "csv, tsv, json, jsonl, parquet, xlsx or feed, if not recognised.")

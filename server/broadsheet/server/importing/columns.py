@@ -34,6 +34,9 @@ NAMES = {
         "post_date created_at created created_time date datetime timestamp time ngày_đăng ngày_xuất_bản "
         "thời_gian ngày",
         "expires": "expires expires_at expiry expiry_date expiry_time expire_time expiration expiration_date",
+        "embargo": "embargo embargo_until embargoed_until embargo_date embargo_time embargo_at",
+        "time_of_day": "",
+        "status": "post_status wp_status publish_status publication_status status",
         "metadata": "metadata",
         "vector": _VECTOR,
     },
@@ -52,6 +55,7 @@ NAMES = {
         "clicked": "clicked click is_click is_clicked label",
         "time": "time timestamp event_time event_timestamp click_timestamp click_time clicked_at occurred_at "
         "ts datetime created_at date thời_gian",
+        "time_of_day": "",
         "feed": "feed feed_id impression_id",
     },
 }
@@ -61,8 +65,8 @@ _REQUIRED: dict[str, list[tuple[str, ...]]] = {
     "readers": [("id",)],
     "events": [("reader",), ("article",)],
 }
-_TIME_SUFFIXES = ("", "ms", "ts", "utc", "s", "micros")
-_TIMES = ("published", "expires", "time")
+_TIME_SUFFIXES = ("", "ms", "ts", "utc", "gmt", "s", "micros")
+_TIMES = ("published", "expires", "embargo", "time")
 
 
 def key(name: str) -> str:
@@ -76,7 +80,7 @@ class Layout:
 
     header: Sequence[str]
     fields: dict[str, int]
-    #: The named columns that fill no field and are not dropped, in the order of their names.
+    #: The named columns that fill no field but the status and are not dropped, in the order of their names.
     others: list[int]
     #: Whether `broadsheet export` wrote the table, so that its text needs no cleaning.
     exported: bool
@@ -99,8 +103,15 @@ class Matcher:
 
     def fit(self, header: Sequence[str]) -> int:
         """How many fields the header fills, and more if they are enough."""
-        fields = self._fields(header)
+        fields = self._fields([*header, *self.paths(header)])
         return len(fields) + (0 if self._missing(fields) else len(self._names))
+
+    def paths(self, header: Sequence[str]) -> dict[str, int]:
+        """What `--map` names within a column, such as attributes.title, with that column's position."""
+        dotted = [name for name in self._options.map.values() if "." in name]
+        keys = [key(name) for name in header] if dotted else []
+        roots = {name: key(name.partition(".")[0]) for name in dotted if key(name) not in keys}
+        return {name: keys.index(root) for name, root in roots.items() if root and root in keys}
 
     def layout(self, header: Sequence[str]) -> Layout:
         keys = [key(name) for name in header]
@@ -123,7 +134,8 @@ class Matcher:
             if keys[at] not in dropped and name in header[:at]:
                 raise InvalidArgument(f"has two columns named {quoted(name)}; rename one")
         exported = [name for name in header if name] == list(COLUMNS[self._what])
-        others = [at for at, name in enumerate(keys) if name not in dropped and at not in fields.values()]
+        taken = [at for field, at in fields.items() if field != "status"]
+        others = [at for at, name in enumerate(keys) if name not in dropped and at not in taken]
         return Layout(header, fields, [] if exported else sorted(others, key=keys.__getitem__), exported)
 
     def _fields(self, header: Sequence[str]) -> dict[str, int]:

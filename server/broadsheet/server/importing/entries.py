@@ -27,6 +27,7 @@ class Entry(NamedTuple):
     published: Any
     author: Any
     source: Any
+    status: Any = None
 
 
 def from_json_feed(item: Any, feed: dict[str, Any]) -> Entry | InvalidArgument:

@@ -1,5 +1,6 @@
 """Rows to events."""
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
@@ -10,14 +11,15 @@ from typing import Any
 from broadsheet.model import EVENT_KINDS, Event
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.importing import values
-from broadsheet.server.importing.columns import Layout, key
-from broadsheet.server.importing.options import Options
-from broadsheet.server.importing.times import Times
+from broadsheet.server.importing.columns import NAMES, Layout, key
+from broadsheet.server.importing.dating import dater
+from broadsheet.server.importing.options import Options, Unsettled
 from broadsheet.server.newsroom import checks
 from broadsheet.storage.columns import EPOCH, MICROSECOND
 
 _OTHER_NAMES = {
-    "click": "pageview pageviews view viewed read open opened visit clicked clicks articleview screenview",
+    "click": "pageview pageviews view viewed read open opened visit clicked clicks articleview screenview "
+    "pageviewed articleviewed",
     "impression": "impressions shown show display displayed",
     "like": "liked likes favourite favorite upvote",
     "share": "shared shares",
@@ -46,7 +48,10 @@ class Events:
     def __init__(self, layout: Layout, options: Options, notes: Counter[str]) -> None:
         checks.choice("--kind", options.kind, EVENT_KINDS)
         self._fields, self._others, self._notes = layout.fields, layout.others, notes
-        self._times, self._usual_kind = Times(options, notes), options.kind
+        self._time, self._usual_kind = dater(layout, "time", options, notes), options.kind
+        # Other columns that could name the reader, unless the operator has chosen.
+        usual = () if "reader" in options.map else [key(name) for name in NAMES["events"]["reader"].split()]
+        self._rivals = {at: layout.header[at] for at in layout.others if key(layout.header[at]) in usual}
         self._identifier = values.text if layout.exported else partial(values.identifier, notes)
 
     def events(self, position: int, cells: Sequence[Any]) -> list[Event]:
@@ -56,7 +61,9 @@ class Events:
             identifier("reader", cells[at["reader"]]),
             identifier("article", cells[at["article"]]),
         )
-        time = self._times.read("time", cells[at["time"]]) if "time" in at else None
+        if not reader:
+            self._check_no_rival(cells)
+        time = self._time(cells)
         feed = identifier("feed", cells[at["feed"]]) if "feed" in at else ""
         id = identifier("id", cells[at["id"]]) if "id" in at else ""
         if time is None:
@@ -75,6 +82,15 @@ class Events:
             else:
                 made.append(identified(reader, article, kind, time, feed, rest + id))
         return made
+
+    def _check_no_rival(self, cells: Sequence[Any]) -> None:
+        """Skipping rows with no account's id would lose every anonymous reader."""
+        for at, name in self._rivals.items():
+            if cells[at] is not None and str(cells[at]).strip():
+                raise Unsettled(
+                    f"reader: is empty, but {checks.quoted(name)} is not; to keep every reader, use "
+                    f"--map {shlex.quote(f'reader={name}')}, or else --map this column and use --skip-bad"
+                )
 
     def _kinds(self, cells: Sequence[Any]) -> tuple[str, ...]:
         if "kind" in self._fields and (word := values.trimmed("kind", cells[self._fields["kind"]])):

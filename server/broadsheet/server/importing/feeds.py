@@ -2,6 +2,8 @@
 
 import re
 from calendar import timegm
+from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime
 from io import BytesIO
 from typing import Any
@@ -9,9 +11,12 @@ from xml.sax import SAXParseException
 
 import feedparser
 
+from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.importing import entries
+from broadsheet.server.importing.options import Options, Unsettled
 from broadsheet.server.importing.source import MB, Source
 from broadsheet.server.importing.table import Table
+from broadsheet.server.importing.times import Times
 
 #: In bytes. feedparser holds the whole feed in memory.
 LARGEST = 32 * MB
@@ -20,9 +25,13 @@ _CUT_SHORT = ("no element found", "unclosed token", "unclosed CDATA section", "p
 _ROOT = re.compile(rb"<[a-zA-Z]")
 # Any entity but a short one, such as <!ENTITY nbsp "&#160;">, can make a small feed unpack to a huge one.
 _GROWING_ENTITY = re.compile(rb'<!ENTITY\s+(?!\w+\s+"(?:&#\w+;|[^&%<"]{0,40})"\s*>)\S')
+#: In any language, before a day and a month's name. Italian's "mar," is not March.
+_WEEKDAY = re.compile(r"^[^\d,]+, *(?=\d\d? [^\W\d])")
+#: Zones that are ambiguous elsewhere, but North American in a feed, as feedparser knows.
+_AMERICAN = re.compile(r" (CST|A[SD]T|[AECMP]T)$")
 
 
-def read(source: Source) -> Table:
+def read(source: Source, options: Options) -> Table:
     if source.path.stat().st_size > LARGEST:
         raise source.error(f"is larger than the limit of {LARGEST // MB} MB for RSS and Atom")
     if source.encoding:
@@ -41,12 +50,61 @@ def read(source: Source) -> Table:
     # Many feeds are not well formed and still read well, but one that stops short has lost entries.
     if isinstance(fault, SAXParseException) and fault.getMessage() in _CUT_SHORT:
         raise source.error("ends before the feed does", fault.getLineNumber())
-    rows = [(f"entry {number}", _entry(each, parsed.feed)) for number, each in enumerate(parsed.entries, 1)]
-    return entries.table(parsed.get("version") or "rss", rows)
+    dates = _Dates(options)
+    rows = [
+        (f"entry {number}", _entry(each, parsed.feed, dates)) for number, each in enumerate(parsed.entries, 1)
+    ]
+    return replace(entries.table(parsed.get("version") or "rss", rows), notes=dates.notes)
 
 
-def _entry(entry: Any, feed: Any) -> entries.Entry:
-    moment = entry.get("published_parsed") or dict.get(entry, "updated_parsed")
+class _Dates:
+    """Reads as a table's times are read, but notes a missing zone or an unknown form and goes on."""
+
+    def __init__(self, options: Options) -> None:
+        self.notes: Counter[str] = Counter()
+        self._times = Times(options, self.notes)
+        self._assuming = Times(replace(options, timezone=options.timezone or "UTC"), Counter())
+        self._patterned = "%" in (options.time_format or "")
+
+    def of(self, entry: Any) -> datetime | None:
+        """Raises Unsettled if the day itself is in doubt."""
+        written = [name for name in ("published", "updated") if dict.get(entry, name)]
+        for name in written:
+            if moment := self._read(entry[name], dict.get(entry, f"{name}_parsed")):
+                return moment.replace(microsecond=0)
+        if written:
+            self.notes["a date cannot be read, so the entry is served at once; see --time-format"] += 1
+        return None
+
+    def _read(self, text: str, parsed: Any) -> datetime | None:
+        guess = datetime.fromtimestamp(timegm(parsed), UTC) if parsed else None
+        try:
+            return self._exactly(text, guess)
+        except Unsettled:
+            raise
+        except InvalidArgument:
+            if guess:
+                self.notes["a date in an unusual form is read by a best guess; see --time-format"] += 1
+            return guess
+
+    def _exactly(self, text: str, guess: datetime | None) -> datetime | None:
+        if not self._patterned:
+            text = _WEEKDAY.sub("", text)
+        try:
+            return self._times.read("published", text)
+        except Unsettled:
+            if guess and _AMERICAN.search(text):
+                return guess
+            moment = self._assuming.read("published", text)
+            self.notes["a time with no known zone is read as UTC; if it is not, use --timezone"] += 1
+            return moment
+
+
+def _entry(entry: Any, feed: Any, dates: _Dates) -> entries.Entry | InvalidArgument:
+    try:
+        published = dates.of(entry)
+    except Unsettled as error:
+        return error
     pictures = [
         *entry.get("media_thumbnail", ()),
         *(each for each in entry.get("media_content", ()) if _is_picture(each)),
@@ -61,9 +119,10 @@ def _entry(entry: Any, feed: Any) -> entries.Entry:
         url=entry.get("link"),
         image=next((each.get("url") or each.get("href") for each in pictures), None),
         language=feed.get("language"),
-        published=moment and datetime.fromtimestamp(timegm(moment), UTC),
+        published=published,
         author=entry.get("author"),
         source=feed.get("title"),
+        status=entry.get("wp_status"),
     )
 
 

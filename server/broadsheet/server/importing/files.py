@@ -6,7 +6,7 @@ from os import PathLike
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.exporting.columns import unguarded
-from broadsheet.server.importing import formats
+from broadsheet.server.importing import dating, formats, nesting
 from broadsheet.server.importing.columns import NAMES, Layout, Matcher
 from broadsheet.server.importing.events import Events
 from broadsheet.server.importing.loading import Load, Maker
@@ -40,9 +40,10 @@ def import_file(
     vectors = VectorFile(options.vectors, options.vector_ids) if options.vectors else None
     with opened(str(location), options.encoding) as source:
         table = formats.read(source, matcher.fit, options)
-        report = Report(source.name, what, table.format, dry_run=options.dry_run)
+        report = Report(source.name, what, table.format, dry_run=options.dry_run, notes=table.notes)
         if not table.header:  # a format with no header, and no records to take one from
             return report
+        table = nesting.lifted(source, table, matcher.paths(table.header))
         try:
             layout = matcher.layout(table.header)
         except InvalidArgument as error:
@@ -67,6 +68,9 @@ def import_file(
 
 def _uses(layout: Layout, other: str) -> dict[str, str]:
     uses = dict.fromkeys(layout.others, other) | {at: field for field, at in layout.fields.items()}
+    for field in ("published", "embargo", "expires", "time"):
+        for at in set(dating.halves(layout, field) or ()).intersection(layout.others):
+            uses[at] = f"part of {field}, or {other}"
     return {name: uses.get(at, "dropped") for at, name in enumerate(layout.header) if name}
 
 

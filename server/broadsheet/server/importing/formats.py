@@ -29,7 +29,7 @@ def read(source: Source, fit: Fit, options: Options) -> Table:
         case "feed":
             from broadsheet.server.importing import feeds
 
-            return feeds.read(source)
+            return feeds.read(source, options)
         case "json":
             return objects.read_document(source, fit)
         case "jsonl":

@@ -2,6 +2,7 @@
 
 import gzip
 import http.client
+import re
 import sys
 import zlib
 from base64 import b64encode
@@ -19,6 +20,8 @@ from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.importing.source import MB, Source
 
 LARGEST_DOWNLOAD, DOWNLOAD_WAIT_SECONDS = 256 * MB, 30
+#: How bzip2, xz, Zstandard, 7z and RAR files begin.
+_OTHER_PACKING = re.compile(rb"BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a")
 
 
 @contextmanager
@@ -41,6 +44,8 @@ def opened(location: str, encoding: str | None = None) -> Iterator[Source]:
                 with open(location, "rb") as pipe:
                     _copy(pipe, copy)
             source = Source(name, copy, encoding)
+            if _OTHER_PACKING.match(source.head(10)):
+                raise source.error("is packed, and not with gzip; unpack it first")
             if source.head(2) == b"\x1f\x8b":
                 with gzip.open(copy) as packed:
                     for size in _copying(packed, unpacked):

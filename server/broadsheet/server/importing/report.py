@@ -14,6 +14,7 @@ class Report:
     what: str
     format: str
     #: Each column of the file, with the field that it fills, or "metadata", "ignored" or "dropped".
+    #: One that may hold half of a time is "part of published, or metadata", or the like.
     columns: dict[str, str] = field(default_factory=dict)
     #: Whether the file was only checked. The four counts after `read` are then 0.
     dry_run: bool = False

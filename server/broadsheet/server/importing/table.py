@@ -1,7 +1,8 @@
 """The one shape that every format is read into."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
 from broadsheet.model.errors import InvalidArgument
@@ -26,6 +27,8 @@ class Table:
     format: str
     header: Sequence[str]
     rows: Iterator[Row]
+    #: What was assumed in opening the file, for the report.
+    notes: Counter[str] = field(default_factory=Counter)
 
 
 def best_header(candidates: Iterable[tuple[Sequence[str], T]], fit: Fit) -> tuple[Sequence[str], T] | None:

@@ -24,6 +24,7 @@ _LONGEST = 100
 _NOTHING = {"", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "\\n", "-", "0000-00-00 00:00:00"}
 _NUMBER = re.compile(r"-?\d+(\.\d*)?")
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d[0-5]\d([0-5]\d)?)?")
+_DATE_AND_HOUR = re.compile(r"20\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])")
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?) ?([/. -]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?):?([0-5]\d)?")
 # dateutil reads GMT+7 as POSIX does, seven hours *behind*. People mean ahead.
@@ -130,8 +131,14 @@ class Times:
             return EPOCH + MICROSECOND * (number * _UNITS[self._format])
         if len(text) in (8, 12, 14) and _COMPACT.fullmatch(text):
             return _iso(f"{text[:8]}T{text[8:]}".rstrip("T"))
-        if number < 1e8:  # before 1973: more likely a year, a count of days, or a stand-in for none
-            raise InvalidArgument(
+        if text[0] == "2" and _DATE_AND_HOUR.fullmatch(text):
+            raise Unsettled(
+                "could be a date and an hour, or a Unix time; use --time-format %Y%m%d%H and --timezone, "
+                "or --time-format seconds"
+            )
+        if number < 1e8:  # before 1973: more likely a count of days
+            # No flag would mend a year, or a stand-in for none such as 0.
+            raise (InvalidArgument if number < 10_000 else Unsettled)(
                 "is too small for a Unix time; use --time-format seconds, or for a spreadsheet's count of "
                 "days, --time-format excel and --timezone"
             )

@@ -17,6 +17,8 @@ ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 
 _STAND_INS = {"NULL", "null", "None", "NaN", "nan", "NA", "N/A", "#N/A", "\\N", "undefined", "(not set)"}
 _SEPARATORS = "|;,\n"
+_ELEMENT = re.compile(r'"((?:[^"\\]|\\.)*+)"|([^",{}]++)')
+_POSTGRES_ARRAY = re.compile(rf"\{{(?:(?:{_ELEMENT.pattern})(?:, *+(?:{_ELEMENT.pattern}))*)?\}}")
 
 
 def text(field: str, value: Any) -> str:
@@ -24,7 +26,10 @@ def text(field: str, value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, list | dict):
-        raise InvalidArgument(f"{field}: holds a list or an object where text is expected")
+        raise InvalidArgument(
+            f"{field}: holds a list or an object where text is expected; "
+            f"name a part of it with --map {field}=COLUMN.KEY"
+        )
     value = plain(field, value)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
@@ -47,12 +52,15 @@ def identifier(notes: Counter[str], field: str, value: Any) -> str:
 
 
 def names(field: str, value: Any) -> list[str]:
-    """A list, a JSON array, or text split at the first of | ; , and newline that it holds."""
+    """A list, a JSON or Postgres array, or text split at the first of | ; , and newline that it holds."""
     if isinstance(value, str) and value.lstrip().startswith("["):
         try:
             value = json.loads(value)
         except (ValueError, RecursionError):  # as Python prints a list
             value = [name.strip(" '\"") for name in value.strip(" []").split(",")]
+    elif isinstance(value, str) and _POSTGRES_ARRAY.fullmatch(value.strip()):
+        elements = _ELEMENT.findall(value)
+        value = [bare or re.sub(r"\\(.)", r"\1", inside) for inside, bare in elements if bare != "NULL"]
     if not isinstance(value, list):
         whole = text(field, value)
         value = whole.split(next((mark for mark in _SEPARATORS if mark in whole), "|"))

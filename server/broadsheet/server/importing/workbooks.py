@@ -50,7 +50,12 @@ def read(source: Source, fit: Fit, sheet: str | None) -> Table:
 def _opened(source: Source) -> Iterator[Workbook]:
     try:
         with source.path.open("rb") as file:
-            source.check_unpacked(sum(part.file_size for part in ZipFile(file).infolist()))
+            archive = ZipFile(file)
+            source.check_unpacked(sum(part.file_size for part in archive.infolist()))
+            if "[Content_Types].xml" not in archive.namelist():
+                raise source.error(
+                    "is a zip archive, and cannot be read as an xlsx workbook; unpack it first"
+                )
             with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
                 book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
             with closing(book):
