@@ -151,3 +151,14 @@ def test_a_failed_export_leaves_the_last_one(site, monkeypatch):
 def test_a_bad_destination(site, name, message):
     with pytest.raises(InvalidArgument, match=message):
         export_file(site.database, "events", site.folder / name)
+
+
+@pytest.mark.parametrize("name", ["site.db", "site.db-wal", "link"])
+def test_the_sites_own_database_is_not_overwritten(tmp_path, name):
+    with Database(tmp_path / "site.db") as database:
+        Intake(database).put_articles([Article("a1", "T")])
+        (tmp_path / "link").symlink_to(tmp_path / "site.db")
+        with pytest.raises(InvalidArgument, match="the site's own database"):
+            export_file(database, "articles", tmp_path / name, "csv")
+    with Database(tmp_path / "site.db") as database:
+        assert Site(database, tmp_path).articles() == [Article("a1", "T")]

@@ -35,6 +35,8 @@ def export_file(
         raise InvalidArgument(f"{name}: end the name in .csv, .jsonl or .parquet, or give --format")
     format = format or suffix or "csv"
     checks.choice("--format", format, list(WRITERS))
+    if name != "-" and _is_part_of(database, Path(name)):
+        raise InvalidArgument(f"{name}: is the site's own database; choose another name")
     count = 0
 
     def counted(rows: Iterator[Sequence[Any]]) -> Iterator[Sequence[Any]]:
@@ -50,6 +52,13 @@ def export_file(
     ):
         WRITERS[format](file, COLUMNS[what], counted(rows))
     return count
+
+
+def _is_part_of(database: Database, path: Path) -> bool:
+    if not database.is_sqlite:
+        return False
+    own = (Path(f"{Path(database.name).resolve()}{ending}") for ending in ("", "-wal", "-shm"))
+    return path.exists() and any(file.exists() and path.samefile(file) for file in own)
 
 
 @contextmanager
