@@ -1,5 +1,6 @@
 """Recording events from a web server without holding up a page."""
 
+import inspect
 import logging
 import threading
 from collections.abc import Iterable
@@ -25,6 +26,8 @@ class Recorder:
     """
 
     def __init__(self, client: Client, *, seconds: float = 0.5, capacity: int = 100_000) -> None:
+        if inspect.iscoroutinefunction(client.record):  # nothing would await its calls
+            raise InvalidArgument("client: pass a Client, even under asyncio; a Recorder has its own thread")
         self.dropped = 0
         self._client, self._seconds, self._capacity = client, seconds, capacity
         self._held: list[Event] = []

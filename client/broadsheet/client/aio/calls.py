@@ -36,6 +36,7 @@ from broadsheet.model import (
     Variant,
     Vector,
 )
+from broadsheet.model.errors import InvalidArgument
 from broadsheet.wire import decode, listed
 
 
@@ -270,6 +271,8 @@ class AsyncCalls(Connection):
 
     async def edition(self, cluster: int | None = None, *, limit: int | None = None) -> Edition:
         """One cluster's edition, or with no cluster the front page. Raises `NotFound`."""
+        if isinstance(cluster, str):
+            raise InvalidArgument("cluster: give a cluster's number, or leave it out for the front page")
         return cast(
             Edition, (await self._call("GetEdition", self._read, cluster=cluster, limit=limit))["edition"]
         )

@@ -5,6 +5,7 @@ from typing import cast
 
 from broadsheet.client.calls.base import Calls
 from broadsheet.model import Cluster, Edition, Feed, Filter, Item, Placement
+from broadsheet.model.errors import InvalidArgument
 from broadsheet.wire import listed
 
 
@@ -57,6 +58,8 @@ class FeedCalls(Calls):
 
     def edition(self, cluster: int | None = None, *, limit: int | None = None) -> Edition:
         """One cluster's edition, or with no cluster the front page. Raises `NotFound`."""
+        if isinstance(cluster, str):
+            raise InvalidArgument("cluster: give a cluster's number, or leave it out for the front page")
         return cast(Edition, self._call("GetEdition", self._read, cluster=cluster, limit=limit)["edition"])
 
     def editions(self, *, limit: int | None = None) -> list[Edition]:

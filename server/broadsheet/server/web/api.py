@@ -1,7 +1,9 @@
 """What a site asks and tells over HTTP, so that it needs no gRPC."""
 
 import json
+import re
 from dataclasses import asdict
+from typing import Any
 
 from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
@@ -16,6 +18,8 @@ from broadsheet.wire import decode
 
 api = Blueprint("api", __name__)
 api.before_request(guards.check_host)
+
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
 
 
 @api.get("/placement")
@@ -34,7 +38,26 @@ def events() -> ResponseReturnValue:
         if not isinstance(body, dict):
             raise InvalidArgument('body: must be an object such as {"events": [...]}')
         json.dumps(body, ensure_ascii=False).encode()  # JSON can spell half a character, and protobuf cannot
-        message = json_format.ParseDict(body, readers_pb2.RecordEventsRequest())
+        try:
+            message = json_format.ParseDict(body, readers_pb2.RecordEventsRequest())
+        except json_format.ParseError:
+            _name_usual_mistake(body.get("events"))
+            raise
     except (json_format.ParseError, RecursionError, UnicodeError) as error:
         raise InvalidArgument(f"body: {str(error).splitlines()[0][:300]}") from None
     return {"count": site().room.record(decode(message)["events"])}
+
+
+def _name_usual_mistake(events: Any) -> None:
+    """Raises InvalidArgument for the mistakes that protobuf's own messages misdescribe."""
+    for position, event in enumerate(events if isinstance(events, list) else ()):
+        if not isinstance(event, dict):
+            raise InvalidArgument(f"events[{position}]: must be an object")
+        for field in ("reader", "article", "kind", "id", "feed"):
+            if not isinstance(event.get(field), str | None):
+                raise InvalidArgument(f"events[{position}].{field}: must be text, in quotation marks")
+        if event.get("time") is not None and not _TIME.fullmatch(str(event["time"])):
+            raise InvalidArgument(
+                f"events[{position}].time: must have seconds and a time zone, "
+                "as in 2030-03-01T15:00:00Z or 2030-03-01T15:00:00+07:00"
+            )
