@@ -1,7 +1,8 @@
 """Commands that build and audit the index."""
 
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -79,6 +80,10 @@ def reindex(
     raise typer.Exit(0 if result.passed else 1)
 
 
+def _pem(help: str) -> Any:
+    return typer.Option(exists=True, dir_okay=False, metavar="FILE", help=help)
+
+
 @app.command()
 def audit(
     queries: Annotated[int, typer.Option(help="How many queries to make.")] = 200,
@@ -89,16 +94,28 @@ def audit(
             metavar="HOST:PORT", help="Audit this running server's index, not one built here alike."
         ),
     ] = None,
+    tls: Annotated[bool, typer.Option("--tls", help="Reach the server by TLS.")] = False,
+    ca: Annotated[Path | None, _pem("Use TLS, and check the server against this authority.")] = None,
+    certificate: Annotated[Path | None, _pem("Use TLS, and show the server this certificate.")] = None,
+    private_key: Annotated[Path | None, _pem("The certificate's private key.")] = None,
     db: Db = DEFAULT_DB,
     as_json: Json = False,
 ) -> None:
-    """Measure the index's recall and speed against FAISS flat search. Exits 1 below the target."""
+    """Measure the index's recall and speed against FAISS flat search. Exits 1 below the target.
+
+    If the server needs an API key, put it in the variable `BROADSHEET_API_KEY`.
+    """
     from broadsheet.client import Client
 
+    if not server and (tls or ca or certificate or private_key):
+        raise typer.BadParameter("is needed with the flags for TLS", param_hint="--server")
+    key = os.environ.get("BROADSHEET_API_KEY")  # a flag would show it in the list of processes
     with progress_bars() as progress:
         progress("auditing", 0, None)
         if server:
-            with Client(server) as client:
+            with Client(
+                server, key=key, tls=tls, ca=ca, certificate=certificate, private_key=private_key
+            ) as client:
                 result = client.audit(queries=queries, k=k)
         else:
             with newsroom(db) as room:

@@ -83,7 +83,10 @@ def restore(
         str, typer.Argument(metavar="BACKUP", help="A backup, or another site's database as --db takes it.")
     ],
     replace: Annotated[
-        bool, typer.Option("--replace", help="Overwrite a database that is not new. Only its API keys stay.")
+        bool,
+        typer.Option(
+            "--replace", help="Overwrite a database that is not new. Its API keys and opt-outs stay."
+        ),
     ] = False,
     db: Db = DEFAULT_DB,
     as_json: Json = False,
