@@ -125,7 +125,7 @@ def _answering(
         ):
             stack.callback(thread.stop, wait=1)
         if dedicated:
-            interpreter.dedicate()
+            stack.callback(interpreter.dedicate().stop)
         jobs = Jobs(room.mirror, scheduler, apart=dedicated)
         server.start(Handlers(room, jobs))
         stack.callback(server.stop)

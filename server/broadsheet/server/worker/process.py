@@ -6,6 +6,7 @@ from multiprocessing.connection import Connection
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from broadsheet.model.errors import BroadsheetError, Conflict
+from broadsheet.server import interpreter
 from broadsheet.server.children import BACKGROUND, Child, stop_signal
 from broadsheet.server.newsroom.mirror import Mirror
 from broadsheet.storage import Database
@@ -22,7 +23,9 @@ def work(_: Connection | None, location: str, scheduler: str | None) -> None:
     with Database(location) as database:
         worker = Worker(database, scheduler=scheduler)
         worker.start()
+        sweeper = interpreter.sweeping()
         stopping.wait()
+        sweeper.stop()
         worker.stop()
 
 
