@@ -1,5 +1,6 @@
 """A reader's feed, their place among the clusters, and the order of a caller's own candidates."""
 
+import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,8 +17,9 @@ from broadsheet.server.newsroom.mirror import Mirror, View
 from broadsheet.server.newsroom.profiles import Profiles
 from broadsheet.server.ranking import Profile
 from broadsheet.server.ranking.arrays import Floats, Ints
+from broadsheet.storage.transaction import chunks
 
-_SLIGHT = 0.001
+_SLIGHT, _IN_A_TURN = 0.001, 100
 _USUAL = Variant("")
 
 
@@ -91,6 +93,8 @@ class Asked(NamedTuple):
 class Feeds:
     def __init__(self, mirror: Mirror, profiles: Profiles) -> None:
         self._mirror, self._profiles = mirror, profiles
+        #: Batches take turns, or they would snatch the GIL from one another, and from single feeds.
+        self._turn = threading.Lock()
         #: How many feeds each source has given.
         self.served = dict.fromkeys(ranking.SOURCES, 0)
 
@@ -114,10 +118,13 @@ class Feeds:
         )
         view, now = self._mirror.view, self._mirror.clock().timestamp()
         profiles = self._profiles.many(view, [asked.reader for asked in batch])
-        return [
-            self._feed(view, now, profiles[asked.reader], asked, before)
-            for asked, before in zip(batch, earlier, strict=True)
-        ]
+        feeds = []
+        for some in chunks(list(zip(batch, earlier, strict=True)), _IN_A_TURN):
+            with self._turn:
+                feeds += [
+                    self._feed(view, now, profiles[asked.reader], asked, before) for asked, before in some
+                ]
+        return feeds
 
     def _feed(self, view: View, now: float, profile: Profile, asked: Asked, before: list[str]) -> Feed:
         reader, limit, exclude, filter, _ = asked

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from broadsheet.server.index.simd import prefetch
 from broadsheet.server.ranking.arrays import NO_SLOTS, NO_WEIGHTS, Floats, Ints
 from broadsheet.server.ranking.inputs import VISIT_GAP, Shelf
 from broadsheet.server.ranking.jit import brief
@@ -82,6 +83,11 @@ def _from_table(
         if row < 0:
             row = len(table) - (BLANKS if born[slot] >= printed else 1)
         rows[i] = row
+        prefetch(table, row * _ARTICLE)
+        for k in range(len(blend)):
+            prefetch(by_cluster, (blend[k] * by_cluster.shape[1] + row) * by_cluster.shape[2])
+    for i in range(len(slots)):
+        row = rows[i]
         for j in range(_ARTICLE):
             out[i, j] = table[row, j]
         for k in range(len(blend)):
@@ -163,6 +169,8 @@ def _from_vectors(
             length += query[j] * query[j]
         lengths[q] = length
     for i in range(len(slots)):
+        for j in range(0, len(own) if i + 2 < len(slots) else 0, 16):
+            prefetch(vectors, slots[i + 2] * len(own) + j)
         # One pass over the article serves all 1 + COMPARED queries.
         length = a = b = c = d = e = np.float32(0)
         for j in range(len(own)):
