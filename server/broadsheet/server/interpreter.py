@@ -32,7 +32,12 @@ def dedicate() -> Repeating:
 
 def sweeping() -> Repeating:
     """For the worker, whose jobs make few objects but large ones, and so seldom bring on a collection."""
-    return Repeating("giving memory back", TRIM_SECONDS, lambda: (gc.collect(), _trim()))
+    return Repeating("giving memory back", TRIM_SECONDS, _sweep)
+
+
+def _sweep() -> None:
+    gc.collect()
+    _trim()
 
 
 def _trim() -> None:
