@@ -1,6 +1,5 @@
 """Reader vectors, editions and feeds. Arrays in, arrays out, with the clock passed in."""
 
-from broadsheet.server.clustering.clusters import OUTLIER
 from broadsheet.server.ranking.activity import NO_CLUSTER, RECENT_EVENTS
 from broadsheet.server.ranking.editions import print_editions
 from broadsheet.server.ranking.experiments import assign_variant, compare_variants
@@ -20,7 +19,6 @@ __all__ = [
     "KIND_CODES",
     "LEARNING_EVENTS",
     "NO_CLUSTER",
-    "OUTLIER",
     "REASONS",
     "RECENT_EVENTS",
     "SOURCES",

@@ -16,7 +16,7 @@ Ints = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 
 NO_SLOTS: Ints = np.empty(0, np.int32)
-NO_WEIGHTS: Floats = np.empty(0, np.float32)
+NO_FLOATS: Floats = np.empty(0, np.float32)
 FORMAT = 1
 
 

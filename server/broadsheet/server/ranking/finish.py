@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from broadsheet.server.ranking.arrays import Floats, Ints
+from broadsheet.server.ranking.arrays import NO_FLOATS, Floats, Ints
 from broadsheet.server.ranking.inputs import Shelf
 from broadsheet.server.ranking.jit import brief
 from broadsheet.server.ranking.model import Network
@@ -17,7 +17,6 @@ INTEREST = 2.0
 """What it gains by matching a declared interest, until clicks speak for themselves."""
 FATIGUE, PATIENCE = 0.7, 2
 """What it loses each time that it is shown and ignored, beyond the first few."""
-_NO_VECTOR = np.empty(0, np.float32)
 
 
 def finish(
@@ -83,7 +82,7 @@ def pull(slots: Ints, profile: Profile, shelf: Shelf, press: Press) -> Floats | 
     if not (by_section or by_vector) or not len(slots):
         return None
     section, usual = profile.sections.item(0) if by_section else -1, press.scale.mean
-    own = profile.vector if by_vector and profile.vector is not None else _NO_VECTOR
+    own = profile.vector if by_vector and profile.vector is not None else NO_FLOATS
     full = max(1 - profile.scatter / usual, 0.5)
     return _pull(slots, shelf.sections, section, by_section, shelf.vectors, own, by_vector, usual, full)
 

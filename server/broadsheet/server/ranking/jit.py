@@ -4,15 +4,12 @@ Each takes microseconds, so it keeps the GIL: handing that to a waiting thread t
 NumPy hands it over for every sort and matrix product, which is why a feed's path makes hardly any.
 """
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit
 
-from broadsheet.server.index.jit import SHARED, fingerprint
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from broadsheet.server.index.jit import SHARED, Function, fingerprint
 
 _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract"},

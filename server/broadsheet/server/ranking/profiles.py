@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
-from broadsheet.server.ranking.arrays import NO_SLOTS, NO_WEIGHTS, Floats, Ints, Mask
+from broadsheet.server.ranking.arrays import NO_FLOATS, NO_SLOTS, Floats, Ints, Mask
 from broadsheet.server.ranking.inputs import HIDE, IMPRESSION, VISIT_GAP, Log, Shelf
 from broadsheet.server.ranking.jit import brief
 from broadsheet.server.ranking.taste import taste
@@ -68,7 +68,7 @@ def profile(
     (own, clicks, focus), given = taste(log, shelf), vector is not None
     vector = own if vector is None else _checked(vector, shelf)
 
-    among, outlier, blend, weights = 0, False, NO_SLOTS, NO_WEIGHTS
+    among, outlier, blend, weights = 0, False, NO_SLOTS, NO_FLOATS
     if vector is not None and clusters:
         memberships, outlier = clusters.standing(vector, clicks, focus)
         among, (blend, weights) = len(memberships), _blend(memberships)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from broadsheet.server.index.simd import prefetch
-from broadsheet.server.ranking.arrays import NO_SLOTS, NO_WEIGHTS, Floats, Ints
+from broadsheet.server.ranking.arrays import NO_FLOATS, NO_SLOTS, Floats, Ints
 from broadsheet.server.ranking.inputs import VISIT_GAP, Shelf
 from broadsheet.server.ranking.jit import brief
 from broadsheet.server.ranking.model import (
@@ -38,7 +38,7 @@ _CLICKS, _VISIT, _LAST_TREND, _MAINSTREAM = (COLUMN[name] for name in READER_SIG
 def blend_of(profile: Profile, press: Press) -> tuple[Ints, Floats]:
     """The reader's editions and their shares; none if the press was printed for another run."""
     if profile.clusters != len(press.editions):
-        return NO_SLOTS, NO_WEIGHTS
+        return NO_SLOTS, NO_FLOATS
     return profile.blend, profile.blend_weights
 
 
