@@ -15,8 +15,8 @@ import numpy as np
 
 from broadsheet.client import Article, Client, Event, Unauthenticated
 from broadsheet.model.records import now
-from broadsheet.server.newsroom import keys
-from broadsheet.server.newsroom.intake import Intake
+from broadsheet.server.newsroom.operating import keys
+from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.storage import Database
 from tests.postgres import Postgres
 from tests.running import ids, serve_command

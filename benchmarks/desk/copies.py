@@ -24,7 +24,7 @@ from benchmarks import DATA
 from benchmarks.vectors import mind_rows
 from broadsheet.model import Article
 from broadsheet.server.desk import Stories
-from broadsheet.server.newsroom.summaries import summary_of
+from broadsheet.server.newsroom.state.summaries import summary_of
 from broadsheet.server.text.tokens import plain
 
 TUNED, HELD_OUT = ("vnexpress", "bbc", "mind"), ("agnews", "thucnews", "feeds")

@@ -9,8 +9,8 @@ import time
 from contextlib import ExitStack
 
 from benchmarks.load.sites import generated
-from broadsheet.server.newsroom.keys import Keyring
 from broadsheet.server.newsroom.newsroom import Newsroom
+from broadsheet.server.newsroom.operating.keys import Keyring
 from broadsheet.server.web import WebOptions
 from broadsheet.server.web.app import make_app
 from broadsheet.storage import Database

@@ -9,8 +9,8 @@ from benchmarks.load.sites import TOPICS, generated
 from broadsheet.model import Rule
 from broadsheet.model.records import now
 from broadsheet.server.newsroom.newsroom import Newsroom
-from broadsheet.server.newsroom.rules import completed
-from broadsheet.server.newsroom.steering import Steering
+from broadsheet.server.newsroom.state.rule_plans import RulePlanCache
+from broadsheet.server.newsroom.writing.rules import completed
 from broadsheet.storage import Database
 
 READERS, TARGET = 1000, 1.2
@@ -37,10 +37,13 @@ def hundred_rules(clusters):
 def main():
     with Database(generated(100_000)) as database, Newsroom(database) as room:
         plain = room.mirror.view
-        steering = plain.steering
+        rule_plans = plain.rule_plans
         for rule in hundred_rules(plain.clusters.ids.tolist()):
-            steering = steering.trying(completed(rule, plain, now()))
-        views = {"none": plain, "100": replace(plain, steering=steering, eligibility=steering.eligibility)}
+            rule_plans = rule_plans.trying(completed(rule, plain, now()))
+        views = {
+            "none": plain,
+            "100": replace(plain, rule_plans=rule_plans, eligibility=rule_plans.eligibility),
+        }
         ratios = []
         for label, prefix in (("known readers", "r"), ("new readers", "new")):
             times, pages = {name: [] for name in views}, {}
@@ -56,7 +59,7 @@ def main():
             ratios.append(hundred / none)
             print(f"{label}: {none:.0f} µs with no rules, {hundred:.0f} µs with 100: {ratios[-1]:.2f} times")
             print(f"  the rules changed {changed:.0%} of the feeds")
-        fresh, started = Steering(*steering.made_from), time.process_time()
+        fresh, started = RulePlanCache(*rule_plans.made_from), time.process_time()
         for cluster in plain.clusters.ids.tolist():
             fresh.plan(cluster, now().timestamp())
         spent = 1000 * (time.process_time() - started) / len(plain.clusters)

@@ -15,9 +15,9 @@ from benchmarks import CACHE, DATA
 from benchmarks.commands import measure
 from broadsheet.model import Article, Event
 from broadsheet.model.records import now
-from broadsheet.server.newsroom import keys
-from broadsheet.server.newsroom.intake import Intake
-from broadsheet.server.worker.editions import stored_model
+from broadsheet.server.newsroom.operating import keys
+from broadsheet.server.newsroom.writing.intake import Intake
+from broadsheet.server.worker.refreshing import stored_model
 from broadsheet.storage import Database
 from tests.running import serve_command
 

@@ -1,7 +1,7 @@
 """What each group of signals adds: `python -m benchmarks.ranking.ingredients globo|small|mind|mind-encoder`.
 
 A network is fitted without the group on the events before the development stretch, and judged on it.
-Globo judges the finish, on the feed's own candidates. MIND judges the network for shown lists.
+Globo judges the reranker, on the feed's own candidates. MIND judges the network for shown lists.
 """
 
 import sys
@@ -12,11 +12,10 @@ import numpy as np
 from benchmarks.ranking.logs import SITES
 from broadsheet.server.evaluation.catalogue import clusters_at
 from broadsheet.server.ranking import Model
-from broadsheet.server.ranking.candidates import CANDIDATES, take_candidates
-from broadsheet.server.ranking.learning import best_half_life, plan
-from broadsheet.server.ranking.lessons import Lessons, no_index
-from broadsheet.server.ranking.measures import CUT, auc, resampled_means
-from broadsheet.server.ranking.model import (
+from broadsheet.server.ranking.feed.candidates import CANDIDATES, take_candidates
+from broadsheet.server.ranking.feed.picks import Picks
+from broadsheet.server.ranking.feed.signals import signals
+from broadsheet.server.ranking.scoring.model import (
     CLUSTER_SIGNALS,
     COLUMN,
     READ_NEXT_SIGNALS,
@@ -24,10 +23,11 @@ from broadsheet.server.ranking.model import (
     SECTION_SIGNALS,
     SIGNALS,
 )
-from broadsheet.server.ranking.picks import Picks
-from broadsheet.server.ranking.signals import signals
-from broadsheet.server.ranking.timeline import Rehearsal, Timeline
-from broadsheet.server.ranking.training import Examples, train
+from broadsheet.server.ranking.training.examples import ExampleBuilder, no_index
+from broadsheet.server.ranking.training.fitting import Examples, train
+from broadsheet.server.ranking.training.learning import best_half_life, plan
+from broadsheet.server.ranking.training.measures import CUT, auc, resampled_means
+from broadsheet.server.ranking.training.timeline import PastState, Timeline
 
 GROUPS = {
     "several half-lives, and age": (*(f"share_{rung}" for rung in range(6)), "age"),
@@ -39,28 +39,28 @@ GROUPS = {
     "the reader's vectors": ("taste", "like_last", "like_recent"),
     "the reader's state": READER_SIGNALS,
 }
-CASES, PRINTINGS, LESSONS = 15_000, 96, 100
+CASES, REFRESHES, LESSONS = 15_000, 96, 100
 
 
-def questions(rehearsal, model, start, end):
+def questions(past_state, model, start, end):
     """(reader, signals, clicked) for each shown list, or else for clicks by readers with a history."""
-    cases, lists = rehearsal.timeline.cases, rehearsal.timeline.shown_lists(start, end)
-    shelf, every = rehearsal.shelf, max(int((end - start) / 600 / PRINTINGS), 1)
+    cases, lists = past_state.timeline.cases, past_state.timeline.shown_lists(start, end)
+    articles, every = past_state.articles, max(int((end - start) / 600 / REFRESHES), 1)
     times = cases.times
     cases = cases[(times >= start) & (times < end) & ((times - start) // 600 % every == 0)]
     cases = cases[np.random.default_rng(0).random(len(cases)) < CASES / len(cases)]
     for now in start + 600 * np.unique((cases.times - start) // 600):
-        press, allowed = rehearsal.press(now, model), rehearsal.eligible(now)
+        editions, allowed = past_state.editions(now, model), past_state.eligible(now)
         for shown in (each for each in lists if now <= each.time < now + 600):
-            profile = rehearsal.profile(shown.reader, shown.time)
-            yield shown.reader, signals(profile, shelf, press, shown.slots, shown.time), shown.clicked
+            profile = past_state.profile(shown.reader, shown.time)
+            yield shown.reader, signals(profile, articles, editions, shown.rows, shown.time), shown.clicked
         for case in np.flatnonzero((cases.times >= now) & (cases.times < now + 600) & (not lists)):
-            profile = rehearsal.profile(cases.readers[case], cases.times[case])
+            profile = past_state.profile(cases.readers[case], cases.times[case])
             if profile.clicks:
                 picks = Picks(allowed, profile.barred, CANDIDATES)
-                take_candidates(picks, profile, shelf, press, no_index)
-                table = signals(profile, shelf, press, picks.slots, cases.times[case])
-                yield cases.readers[case], table, picks.slots == cases.articles[case]
+                take_candidates(picks, profile, articles, editions, no_index)
+                table = signals(profile, articles, editions, picks.rows, cases.times[case])
+                yield cases.readers[case], table, picks.rows == cases.articles[case]
 
 
 def reciprocal_rank(scores, clicked):
@@ -79,18 +79,18 @@ def main(name):
     site = SITES[name]()
     start, end = site.development
     timeline = Timeline(site.log[~(site.log.times >= end)])
-    shelf = site.catalogue.shelf(site.catalogue.births(site.log), start, "tfidf", 0)
-    clusters = clusters_at(timeline, shelf, start, 32, None, 0)
+    articles = site.catalogue.articles(site.catalogue.births(site.log), start, "tfidf", 0)
+    clusters = clusters_at(timeline, articles, start, 32, None, 0)
     past = Timeline(timeline.before(start))
-    moments = plan(past, 0)[-LESSONS:]
-    model = Model(half_life=best_half_life(past.cases, moments, len(shelf)))
-    lessons = Lessons(Rehearsal(past, shelf, clusters), model, moments, 0)
-    for moment in moments:
-        lessons.attend(moment)
-    part, measure = ("shown", auc) if len(lessons.shown.examples) else ("finish", reciprocal_rank)
-    examples, default = getattr(lessons, part).examples, getattr(model, part)
+    checkpoints = plan(past, 0)[-LESSONS:]
+    model = Model(half_life=best_half_life(past.cases, checkpoints, len(articles)))
+    builder = ExampleBuilder(PastState(past, articles, clusters), model, checkpoints, 0)
+    for checkpoint in checkpoints:
+        builder.add(checkpoint)
+    part, measure = ("shown", auc) if len(builder.shown.examples) else ("rerank", reciprocal_rank)
+    examples, default = getattr(builder, part).examples, getattr(model, part)
     readers, tables, clicked = zip(
-        *questions(Rehearsal(timeline, shelf, clusters), model, start, end), strict=True
+        *questions(PastState(timeline, articles, clusters), model, start, end), strict=True
     )
 
     networks = {"everything": without((), examples, default), "default weights": default}

@@ -57,18 +57,18 @@ def globo(share=1.0):
 def mind():
     """MIND. The last 1,000 impressions are for reporting, and the 1,000 before them for development."""
     news = mind_rows("news")
-    slots = {row[0]: slot for slot, row in enumerate(news)}
+    rows = {row[0]: article_row for article_row, row in enumerate(news)}
     readers, events, times = {}, [], []
     for feed, (_, reader, time, history, shown) in enumerate(mind_rows("behaviors")):
         if reader not in readers:
             readers[reader] = len(readers)
-            events += [(readers[reader], slots[name], CLICK, np.nan, -1) for name in history.split()]
+            events += [(readers[reader], rows[name], CLICK, np.nan, -1) for name in history.split()]
         times.append(datetime.strptime(time, "%m/%d/%Y %I:%M:%S %p").replace(tzinfo=UTC).timestamp())
         for name, _, clicked in (item.partition("-") for item in shown.split()):
             kinds = (IMPRESSION, CLICK) if clicked == "1" else (IMPRESSION,)
-            events += [(readers[reader], slots[name], kind, times[-1], feed) for kind in kinds]
+            events += [(readers[reader], rows[name], kind, times[-1], feed) for kind in kinds]
     documents = [Document(title=row[3], section=row[1]) for row in news]
-    catalogue = Catalogue(list(slots), [row[1] for row in news], documents=documents)
+    catalogue = Catalogue(list(rows), [row[1] for row in news], documents=documents)
     times.sort()
     return Site(catalogue, Log(*np.array(events).T), (times[3000], times[4000]), (times[4000], times[-1] + 1))
 

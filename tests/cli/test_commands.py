@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from broadsheet.client import Event, InvalidArgument
 from broadsheet.model.records import now
 from broadsheet.server.cli.app import app
-from broadsheet.server.demo import Gazette
+from broadsheet.server.demo import SyntheticSite
 from tests.postgres import free_port
 from tests.running import eventually, run, run_json, serve_command
 
@@ -28,34 +28,34 @@ def call(db, *arguments, status=0):
     return json.loads(result.stdout) if "--json" in arguments else result.stdout
 
 
-def import_gazette(db, folder):
-    gazette = Gazette(now(), articles=300, readers=120)
+def import_synthetic(db, folder):
+    synthetic = SyntheticSite(now(), articles=300, readers=120)
     tables = {
         "articles": [("id", "title", "body", "section", "published")]
-        + [(a.id, a.title, a.body, a.section, a.published.isoformat()) for a in gazette.articles],
+        + [(a.id, a.title, a.body, a.section, a.published.isoformat()) for a in synthetic.articles],
         "events": [("reader", "article", "kind", "time")]
-        + [(e.reader, e.article, e.kind, e.time.isoformat()) for e in gazette.history()],
+        + [(e.reader, e.article, e.kind, e.time.isoformat()) for e in synthetic.history()],
     }
     for name, rows in tables.items():
         with open(folder / f"{name}.csv", "w", newline="") as file:
             csv.writer(file).writerows(rows)
         call(db, "import", name, folder / f"{name}.csv")
-    return gazette
+    return synthetic
 
 
 @pytest.fixture(scope="module")
 def clustered(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
-    import_gazette(folder / "site.db", folder)
+    import_synthetic(folder / "site.db", folder)
     assert call(folder / "site.db", "cluster", "--json")["clusters"] == 6
     return folder / "site.db"
 
 
 def test_import_and_serve_are_all_that_it_takes(db, tmp_path):
-    gazette = import_gazette(db, tmp_path)
+    synthetic = import_synthetic(db, tmp_path)
     with serve_command(db) as (_, news):
         assert len(eventually(news.editions)) == 6
-        news.record(Event("new", a.id) for a in gazette.articles[:90] if a.section == "food")
+        news.record(Event("new", a.id) for a in synthetic.articles[:90] if a.section == "food")
         assert Counter(item.article.section for item in news.feed("new").items)["food"] >= 7
         for index in ("kdtree", "lsh"):
             assert call(db, "reindex", "--index", index, "--json")["passed"]

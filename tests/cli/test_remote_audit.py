@@ -4,7 +4,7 @@ import trustme
 
 from broadsheet.client import Article, Client
 from broadsheet.model.records import now
-from broadsheet.server.newsroom import keys
+from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.rpc.listening import Tls
 from broadsheet.server.service import serving
 from broadsheet.storage import Database

@@ -12,9 +12,9 @@ from datetime import timedelta
 from pathlib import Path
 
 from broadsheet.client import Article, Event, Reader, Rule, Variant
-from broadsheet.server.demo import Gazette
-from broadsheet.server.newsroom.keys import digest_of
-from broadsheet.server.worker.editions import stored_model
+from broadsheet.server.demo import SyntheticSite
+from broadsheet.server.newsroom.operating.keys import digest_of
+from broadsheet.server.worker.refreshing import stored_model
 from broadsheet.storage import Database, backups, deletions, keys, publications, successors
 from tests.custody.sites import tidied
 from tests.running import Clock, served
@@ -66,7 +66,7 @@ def beneath(database):
 
 def main(name):
     clock = Clock()
-    gazette = Gazette(clock(), articles=90, readers=120)
+    synthetic = SyntheticSite(clock(), articles=90, readers=120)
     gold = Article(
         "007",
         "Giá vàng giảm mạnh",
@@ -81,9 +81,9 @@ def main(name):
     )
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder) / "site.db") as database:
         with served(database, clock) as news:
-            news.put_articles([gold, *gazette.articles])
+            news.put_articles([gold, *synthetic.articles])
             news.put_readers([Reader("reader-0", interests=["gold"], metadata={"plan": "free"})])
-            news.record([*gazette.history(), Event("reader-0", "not stored yet", "like", clock())])
+            news.record([*synthetic.history(), Event("reader-0", "not stored yet", "like", clock())])
             news.opt_out(["private"])
             news.configure(budget=12)
             news.delete_articles(["story-5"])

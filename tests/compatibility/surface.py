@@ -17,8 +17,8 @@ from google.protobuf.descriptor_pb2 import FieldDescriptorProto
 from broadsheet import client
 from broadsheet.server import clustering, index
 from broadsheet.server.cli.app import app
-from broadsheet.server.newsroom.keys import Keyring
 from broadsheet.server.newsroom.newsroom import Newsroom
+from broadsheet.server.newsroom.operating.keys import Keyring
 from broadsheet.server.rpc.access import role_for
 from broadsheet.server.web import WebOptions
 from broadsheet.server.web.app import make_app

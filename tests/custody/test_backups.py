@@ -16,8 +16,8 @@ from broadsheet.model.errors import (
     Unauthenticated,
 )
 from broadsheet.model.records import now
-from broadsheet.server.newsroom import keys
-from broadsheet.server.newsroom.backups import back_up, restore
+from broadsheet.server.newsroom.operating import keys
+from broadsheet.server.newsroom.operating.backups import back_up, restore
 from broadsheet.server.worker.lease import holding
 from broadsheet.storage import Database, copying, migrate
 from broadsheet.storage.schema import metadata

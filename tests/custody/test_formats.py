@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from broadsheet.client import Event, FailedPrecondition
-from broadsheet.server.newsroom.intake import Intake
+from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.storage import Database, migrate, site
 from tests.custody.sites import rows
 

@@ -8,8 +8,8 @@ import pytest
 
 from broadsheet.client import BroadsheetError, Event, InvalidArgument, NotFound, Query, Reader
 from broadsheet.model.records import now
-from broadsheet.server.newsroom.intake import Intake
 from broadsheet.server.newsroom.newsroom import Newsroom
+from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.storage import Database, scrubbing
 from tests.custody.sites import command, files_naming, stock, tables_naming
 from tests.running import eventually, ids, served

@@ -7,7 +7,7 @@ import pytest
 
 from broadsheet.model import Rule
 from broadsheet.server import desk
-from broadsheet.server.ranking import Page, Shelf
+from broadsheet.server.ranking import ArticleTable, Page
 
 NAMES = ["a", "b", "c", "d"]
 
@@ -16,10 +16,10 @@ class World:
     def __init__(self, seed):
         chance = np.random.default_rng(seed)
         size = int(chance.integers(1, 300))
-        ids = [f"{slot:03}" for slot in range(size)]
+        ids = [f"{row:03}" for row in range(size)]
         codes = chance.choice(5, size, p=[0.1, 0.6, 0.1, 0.1, 0.1]).astype(np.int32) - 1
         vectors = chance.normal(size=(size, 4)).astype(np.float32) * (chance.random((size, 1)) < 0.9)
-        self.shelf = Shelf(ids, {}, vectors, codes, NAMES, chance.random(size), False)
+        self.articles = ArticleTable(ids, {}, vectors, codes, NAMES, chance.random(size), False)
         self.stories = np.where(
             chance.random(size) < 0.3, chance.integers(size, size=size) // 9, np.arange(size)
         )
@@ -41,16 +41,16 @@ class World:
                 else np.flatnonzero(codes == NAMES.index(rule.section))
             )
 
-        planner = desk.Planner(desk.by_precedence(rules), named, self.shelf, self.shelf.born)
+        planner = desk.Planner(desk.by_precedence(rules), named, self.articles, self.articles.born)
         self.plan = planner.plan(allowed, self.stories)
 
     def ranked(self, depth):
-        slots = self.order[:depth]
-        return Page(slots, self.scores[:depth], np.zeros(len(slots), np.int8), "edition", len(slots) < depth)
+        rows = self.order[:depth]
+        return Page(rows, self.scores[:depth], np.zeros(len(rows), np.int8), "edition", len(rows) < depth)
 
     def arrange(self, limit, shown=()):
         return desk.arrange(
-            self.ranked, limit, self.shelf, self.stories, self.plan, self.variety, self.barred, shown
+            self.ranked, limit, self.articles, self.stories, self.plan, self.variety, self.barred, shown
         )
 
 
@@ -59,16 +59,16 @@ def test_every_story_comes_once_and_pages_agree_and_caps_hold(seed):
     world = World(seed)
     whole = world.arrange(400)
     unread = set(world.stories[world.order]) - set(world.stories[world.barred])
-    assert sorted(world.stories[whole.slots]) == sorted(unread)
-    assert set(whole.slots) <= set(world.order)
+    assert sorted(world.stories[whole.rows]) == sorted(unread)
+    assert set(whole.rows) <= set(world.order)
     assert whole.scores == sorted(whole.scores, reverse=True)
 
     shown = []
-    while page := world.arrange(1 + seed % 9, shown).slots:
+    while page := world.arrange(1 + seed % 9, shown).rows:
         shown += page
-    assert shown == whole.slots
+    assert shown == whole.rows
 
-    capped = world.shelf.sections[whole.slots] == 0
+    capped = world.articles.sections[whole.rows] == 0
     for place in np.flatnonzero(capped):
         within = capped[: place + 1].sum() <= math.ceil(world.share * (place + 1))
         later = [
@@ -79,5 +79,5 @@ def test_every_story_comes_once_and_pages_agree_and_caps_hold(seed):
 
 def test_with_no_rules_no_copies_and_no_variety_the_ranking_stands():
     world = World(1)
-    world.plan, world.variety, world.stories = desk.NO_PLAN, 0, np.arange(len(world.shelf), dtype=np.int32)
-    assert world.arrange(50).slots == world.order[:50].tolist()
+    world.plan, world.variety, world.stories = desk.NO_PLAN, 0, np.arange(len(world.articles), dtype=np.int32)
+    assert world.arrange(50).rows == world.order[:50].tolist()

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.desk.copies import jaccards, load, pairs_of, stories_of
 from broadsheet.client import Article, Event, Rule, Summary
-from broadsheet.server.demo import Gazette
+from broadsheet.server.demo import SyntheticSite
 from broadsheet.server.desk import Stories
 from tests.datasets import dataset
 from tests.running import ids
@@ -90,13 +90,13 @@ def test_a_headline_that_comes_back_each_day_is_a_column_unless_its_text_does_to
 
 
 def test_one_at_a_time_and_in_any_order_gives_the_groups_of_one_batch():
-    texts = [(each.title, each.body) for each in Gazette(datetime.now(UTC), 100, 1).articles]
+    texts = [(each.title, each.body) for each in SyntheticSite(datetime.now(UTC), 100, 1).articles]
     texts += texts[:20] + texts[:5]
     summaries, order = [Summary("")] * len(texts), random.Random(0).sample(range(len(texts)), len(texts))
     stories = Stories(summaries.__getitem__)
-    for slot, text in [*((slot, (TITLE, TEXT)) for slot in order[:9]), *((at, texts[at]) for at in order)]:
-        summaries[slot] = Summary("", *text)
-        stories.put([slot], [summaries[slot]])
+    for row, text in [*((row, (TITLE, TEXT)) for row in order[:9]), *((at, texts[at]) for at in order)]:
+        summaries[row] = Summary("", *text)
+        stories.put([row], [summaries[row]])
         table = stories.settle(len(texts))
     assert table.tolist() == stories_of(texts).tolist()
     assert pairs_of(table.tolist()) == pairs_of(texts)

@@ -8,21 +8,21 @@ from broadsheet.model.errors import FailedPrecondition, InvalidArgument
 from broadsheet.server.evaluation import NAMES, Catalogue, plot, replay
 from broadsheet.server.evaluation.predictions import Settings, predict
 from broadsheet.server.ranking import Log
-from broadsheet.server.ranking.measures import auc, resampled_means
-from broadsheet.server.ranking.timeline import Timeline
+from broadsheet.server.ranking.training.measures import auc, resampled_means
+from broadsheet.server.ranking.training.timeline import Timeline
 from broadsheet.server.text import Document
 from tests.ranking.newsroom import NOW, TOPICS, busy_site, crowd, log_of
 
 
-def catalogue_of(shelf, **columns):
-    return Catalogue(shelf.ids, [TOPICS[code] for code in shelf.sections], **columns)
+def catalogue_of(articles, **columns):
+    return Catalogue(articles.ids, [TOPICS[code] for code in articles.sections], **columns)
 
 
 @pytest.fixture(scope="module")
 def report():
-    shelf, log = busy_site(visits=1500)
-    catalogue = catalogue_of(shelf, vectors=shelf.vectors, published=shelf.born)
-    arrangers = {"backwards": lambda page, _: page.slots[9::-1]}
+    articles, log = busy_site(visits=1500)
+    catalogue = catalogue_of(articles, vectors=articles.vectors, published=articles.born)
+    arrangers = {"backwards": lambda page, _: page.rows[9::-1]}
     return replay(catalogue, log, clusters=[1, 4], refresh=1800, cases=400, metric=True, arrangers=arrangers)
 
 
@@ -93,16 +93,16 @@ def test_an_expired_article_is_not_offered():
 
 
 def test_changing_the_future_changes_no_earlier_prediction():
-    shelf, log = busy_site(days=2, visits=1100, impressions=True)
+    articles, log = busy_site(days=2, visits=1100, impressions=True)
     generator = np.random.default_rng(0)
     start, cut = NOW - 30_000, NOW - 14_000
     documents = [
         Document(
             " ".join(f"{TOPICS[code]}{word}" for word in generator.integers(20, size=5)), section=TOPICS[code]
         )
-        for code in shelf.sections
+        for code in articles.sections
     ]
-    catalogue = catalogue_of(shelf, documents=documents)
+    catalogue = catalogue_of(articles, documents=documents)
 
     # From the cut on: other readers, other articles, other words, other sections, and more of each.
     future, unborn = log.times >= cut, np.append(catalogue.births(log) >= cut, [True] * 30)
@@ -114,11 +114,11 @@ def test_changing_the_future_changes_no_earlier_prediction():
         log.feeds,
     )
     others = [
-        Document(f"sport1 quake{slot % 3}", section=f"alarm{slot}") if new else documents[slot]
-        for slot, new in enumerate(unborn)
+        Document(f"sport1 quake{row % 3}", section=f"alarm{row}") if new else documents[row]
+        for row, new in enumerate(unborn)
     ]
     other = Catalogue(
-        [f"a{slot + 1}" for slot in range(len(others))], [each.section for each in others], documents=others
+        [f"a{row + 1}" for row in range(len(others))], [each.section for each in others], documents=others
     )
 
     def predictions(catalogue, log):
@@ -148,14 +148,14 @@ def test_changing_the_future_changes_no_earlier_prediction():
 
 
 def test_shown_lists_are_found_with_and_without_feed_codes():
-    events = [(0, slot, NOW + slot, "impression", 7) for slot in (1, 2, 3)] + [
+    events = [(0, row, NOW + row, "impression", 7) for row in (1, 2, 3)] + [
         (0, 2, NOW + 50),
         (0, 3, NOW + 9000),
     ]
-    events += [(1, slot, NOW + 5, "impression") for slot in (4, 5)] + [(1, 4, NOW + 5), (1, 5, NOW - 5)]
-    events += [(2, slot, NOW, "impression", 7) for slot in (1, 2)]
+    events += [(1, row, NOW + 5, "impression") for row in (4, 5)] + [(1, 4, NOW + 5), (1, 5, NOW - 5)]
+    events += [(2, row, NOW, "impression", 7) for row in (1, 2)]
     lists = Timeline(log_of(events)).shown_lists(NOW, np.inf)
-    assert [(each.reader, each.time, each.slots.tolist(), each.clicked.tolist()) for each in lists] == [
+    assert [(each.reader, each.time, each.rows.tolist(), each.clicked.tolist()) for each in lists] == [
         (0, NOW + 1, [1, 2, 3], [False, True, False]),
         (1, NOW + 5, [4, 5], [True, False]),
     ]

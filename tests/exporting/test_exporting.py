@@ -10,8 +10,8 @@ from broadsheet.model import Article, Event, Reader
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.exporting import writers
 from broadsheet.server.exporting.files import export_file
-from broadsheet.server.newsroom.intake import Intake
 from broadsheet.server.newsroom.newsroom import Newsroom
+from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.server.worker.runs import run_now
 from broadsheet.storage import Database
 from tests.importing.files import Site

@@ -25,8 +25,8 @@ class MixedLoad:
         """About a dozen calls."""
         traffic, news, turn = self._traffic, self._news, next(self._turns)
         traffic.write(), traffic.write(), traffic.read()
-        brief = traffic.article(expires=now() + LIFE, tags=[f"tag {turn}"], metadata={"turn": turn})
-        news.put_articles([brief])
+        kernel_with_gil = traffic.article(expires=now() + LIFE, tags=[f"tag {turn}"], metadata={"turn": turn})
+        news.put_articles([kernel_with_gil])
         visitors = [f"visitor {next(self._numbers)}" for _ in range(self._strangers)]
         feeds = news.feeds(visitors)
         news.record(
@@ -34,13 +34,13 @@ class MixedLoad:
             for item, kind in zip(feeds[0].items, ["click", *["impression"] * 4], strict=False)
         )
         news.feed(visitors[0], page_token=news.feed(visitors[0]).next_page_token)
-        news.search(brief.title, filter=Filter(tags=[f"tag {turn}"]))
-        news.similar(brief.id)
+        news.search(kernel_with_gil.title, filter=Filter(tags=[f"tag {turn}"]))
+        news.similar(kernel_with_gil.id)
         news.edition(limit=1 + turn % 200)
         if turn % 10 == 0:
             news.put_readers([Reader(visitors[1], interests=[f"tag {turn}"])])
             news.merge_readers(visitors[0], visitors[1])
-            news.search_readers([Query(article=brief.id)])
+            news.search_readers([Query(article=kernel_with_gil.id)])
             news.export_reader(visitors[1])
             news.delete_readers([visitors[1]])
             news.delete_rule(news.put_rule(Rule("boost", tag=f"tag {turn}", strength=2)).id)

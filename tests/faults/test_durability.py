@@ -10,7 +10,7 @@ import psutil
 
 from broadsheet.client import Article, Client, Event, Unavailable
 from broadsheet.model.records import now
-from broadsheet.server.newsroom.intake import Intake
+from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.storage import Database
 from tests.custody.sites import command, stock
 from tests.faults.processes import Command, Port, until

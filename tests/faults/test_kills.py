@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from broadsheet.server.newsroom.intake import Intake
+from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.storage import Database, schema
 from tests.faults.campaign import Campaign
 from tests.faults.traffic import Traffic, check_whole

@@ -16,7 +16,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from broadsheet.client import Article, Event, Filter, InvalidArgument, Query, Reader
 from broadsheet.model import EVENT_KINDS
-from broadsheet.server.newsroom.backups import back_up, restore
+from broadsheet.server.newsroom.operating.backups import back_up, restore
 from broadsheet.storage import Database
 from tests.custody.sites import tidied
 from tests.faults.requests import ROUNDS

@@ -12,7 +12,7 @@ import pytest
 
 from broadsheet.client import Article, Event
 from broadsheet.model.records import now
-from broadsheet.server.newsroom.backups import back_up
+from broadsheet.server.newsroom.operating.backups import back_up
 from broadsheet.wire import METHODS
 from tests.custody.sites import stock, tidied
 from tests.faults.requests import ARTICLES, LONG, READERS, ROUNDS, Requests

@@ -8,9 +8,9 @@ import pytest
 from broadsheet.client import Article, Conflict, Event
 from broadsheet.model import Reindex
 from broadsheet.model.records import now
-from broadsheet.server.newsroom import editions as served_editions
-from broadsheet.server.newsroom.mirror import Mirror
-from broadsheet.server.worker import editions, runs
+from broadsheet.server.newsroom.serving import editions as served_editions
+from broadsheet.server.newsroom.state.mirror import Mirror
+from broadsheet.server.worker import refreshing, runs
 from broadsheet.server.worker.reindex import reindex
 from broadsheet.storage import lease, site
 from tests.custody.sites import rows, stock
@@ -59,18 +59,18 @@ def test_a_holder_that_stalls_at_any_stage_can_change_nothing_more(database, new
 def test_a_refresh_that_stalls_does_not_replace_newer_editions(database, news, monkeypatch, meanwhile):
     stock(news, now())
     news.run_worker(3)
-    print_editions = editions.print_editions
+    build_editions = refreshing.build_editions
 
     def stall(*arguments):
-        stale = print_editions(*arguments)
+        stale = build_editions(*arguments)
         monkeypatch.undo()
         news.put_articles([Article("breaking", vector=[1, 1, 1])])
-        assert news.run_worker(2) if meanwhile == "run" else editions.refresh(Mirror(database))
+        assert news.run_worker(2) if meanwhile == "run" else refreshing.refresh(Mirror(database))
         stall.newer = published(database)
         return stale
 
-    monkeypatch.setattr(editions, "print_editions", stall)
-    assert not editions.refresh(Mirror(database))
+    monkeypatch.setattr(refreshing, "build_editions", stall)
+    assert not refreshing.refresh(Mirror(database))
     assert published(database) == stall.newer
 
 

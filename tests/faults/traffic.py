@@ -10,7 +10,7 @@ from broadsheet.client import Article, DeadlineExceeded, Event, LimitExceeded, U
 from broadsheet.model.records import now
 from broadsheet.server.clustering import Clusters
 from broadsheet.server.demo.headlines import SECTIONS, story
-from broadsheet.server.newsroom.mirror import Mirror
+from broadsheet.server.newsroom.state.mirror import Mirror
 from broadsheet.server.worker.runs import run_now
 from broadsheet.storage import articles, events, runs, site, spaces
 from tests.faults.processes import until
@@ -125,4 +125,4 @@ def check_whole(database):
         clusters = Clusters.from_bytes(runs.found(transaction, state.run).centroids)
         assert clusters.centroids.shape == (CLUSTERS, dimension)
     view = Mirror(database).view
-    assert len(view.press.editions) == len(view.clusters)
+    assert len(view.editions.by_cluster) == len(view.clusters)

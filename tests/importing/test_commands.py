@@ -5,7 +5,7 @@ import json
 from typer.testing import CliRunner
 
 from broadsheet.server.cli import exporting, importing
-from broadsheet.server.newsroom.intake import Intake
+from broadsheet.server.newsroom.writing.intake import Intake
 
 
 def run(app, site, *arguments, **options):

@@ -7,7 +7,7 @@ import pytest
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.importing import import_file, spool
-from broadsheet.server.newsroom import privacy
+from broadsheet.server.newsroom.writing import privacy
 
 WHEN = datetime(2024, 3, 5, 14, 30, tzinfo=UTC)
 LOG = "reader,article,time\n" + "".join(f"r{n % 3},a{n},{1709649000 + n}\n" for n in range(10))

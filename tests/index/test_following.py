@@ -9,9 +9,9 @@ import pytest
 
 from broadsheet.model import Article, Query, Reindex, Summary
 from broadsheet.model.errors import Unavailable
-from broadsheet.server.newsroom import article_index
 from broadsheet.server.newsroom.newsroom import Newsroom
-from broadsheet.server.newsroom.summaries import Summaries
+from broadsheet.server.newsroom.state import article_index
+from broadsheet.server.newsroom.state.summaries import Summaries
 from broadsheet.server.worker.reindex import reindex
 from broadsheet.storage import site
 

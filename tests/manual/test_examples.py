@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 from broadsheet.client import Article, Filter
 from broadsheet.model.records import now
 from broadsheet.server.cli.app import app
-from broadsheet.server.demo import Gazette
-from broadsheet.server.newsroom import keys
+from broadsheet.server.demo import SyntheticSite
+from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.service import serving
 from broadsheet.server.web import WebOptions
 from broadsheet.storage import Database
@@ -39,12 +39,12 @@ def command(arguments):
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     """The files that the manual names, and the clustered site that they make."""
-    folder, gazette = tmp_path_factory.mktemp("manual"), Gazette(now(), articles=120, readers=60)
+    folder, synthetic = tmp_path_factory.mktemp("manual"), SyntheticSite(now(), articles=120, readers=60)
     articles = [("id", "title", "body", "section", "published")]
-    articles += [(a.id, a.title, a.body, a.section, a.published.isoformat()) for a in gazette.articles]
+    articles += [(a.id, a.title, a.body, a.section, a.published.isoformat()) for a in synthetic.articles]
     articles += [(f"a{n}", title, "", "business", "") for n, title in ((1, "Gold falls"), (9, "Oil rises"))]
     clicks = [("reader", "article", "kind", "time")]
-    clicks += [(e.reader, e.article, e.kind, e.time.isoformat()) for e in gazette.history()]
+    clicks += [(e.reader, e.article, e.kind, e.time.isoformat()) for e in synthetic.history()]
     for name, rows in (("articles.csv", articles), ("clicks.csv", clicks)):
         with open(folder / name, "w", newline="") as file:
             csv.writer(file).writerows(rows)

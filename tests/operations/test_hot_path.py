@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from broadsheet.client import Article, Event, Filter, InvalidArgument, NotFound, Reader, Rule
-from broadsheet.server.newsroom import profiles
 from broadsheet.server.newsroom.newsroom import Newsroom
+from broadsheet.server.newsroom.state import profiles
 from tests.operations.sites import READERS, fill
 from tests.running import ids, served
 
@@ -57,7 +57,7 @@ def test_an_encoded_edition_follows_every_change(site, clock):
 def test_reader_state_stays_within_its_bound(sqlite, site, monkeypatch):
     fill(site)
     with Newsroom(sqlite) as room:
-        each = profiles._READER + 5 * profiles._EVENT + room.mirror.view.shelf.vectors[0].nbytes
+        each = profiles._READER + 5 * profiles._EVENT + room.mirror.view.articles.vectors[0].nbytes
         monkeypatch.setattr(profiles, "CAPACITY", 10 * each)
         for reader in READERS:
             assert room.profiles.many(room.mirror.view, [reader, "r0"])[reader].clicks == 5
@@ -82,11 +82,11 @@ def test_an_event_during_a_load_is_not_lost_to_the_cache(sqlite, site, monkeypat
 def test_a_request_under_way_meets_no_section_that_its_view_lacks(sqlite, site):
     fill(site)
     with Newsroom(sqlite) as room:
-        shelf = room.mirror.view.shelf
-        before = shelf.sections.tolist()
+        articles = room.mirror.view.articles
+        before = articles.sections.tolist()
         room.put_articles([replace(site.get_article("a0", with_vector=True), section="unheard of")])
-        assert "unheard of" in room.mirror.view.shelf.section_names
-        assert shelf.sections.tolist() == before
+        assert "unheard of" in room.mirror.view.articles.section_names
+        assert articles.sections.tolist() == before
 
 
 def test_events_with_one_time_or_none_give_one_history_however_they_were_stored(database, news):
@@ -98,5 +98,5 @@ def test_events_with_one_time_or_none_give_one_history_however_they_were_stored(
         view = room.mirror.view
         for profile in room.profiles.many(view, ["one", "other", *READERS]).values():
             if profile.last_read < 0:
-                assert [view.shelf.ids[slot] for slot in profile.recent] == sorted(articles, reverse=True)
+                assert [view.articles.ids[row] for row in profile.recent] == sorted(articles, reverse=True)
         assert room.profiles.get(view, "one").last_read < 0

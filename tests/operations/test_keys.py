@@ -25,8 +25,8 @@ from broadsheet.client import (
 )
 from broadsheet.model.records import now
 from broadsheet.server import logs
-from broadsheet.server.newsroom import keys
-from broadsheet.server.newsroom.keys import ROLES, Keyring
+from broadsheet.server.newsroom.operating import keys
+from broadsheet.server.newsroom.operating.keys import ROLES, Keyring
 from broadsheet.server.rpc.access import role_for
 from broadsheet.server.rpc.listening import Tls, is_loopback
 from broadsheet.server.service import serving

@@ -5,7 +5,8 @@ import pytest
 
 from broadsheet.client import Article, Client, Event, Unavailable, connection
 from broadsheet.model.records import now
-from broadsheet.server.newsroom import keys, profiles
+from broadsheet.server.newsroom.operating import keys
+from broadsheet.server.newsroom.state import profiles
 from broadsheet.server.service import serving
 from broadsheet.storage import Database, site
 from tests.operations.sites import READERS, channel_to, fill, healthy

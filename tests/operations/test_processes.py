@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from broadsheet.client import Article, Client, Conflict, Event, InvalidArgument, Unavailable
 from broadsheet.model.records import now
-from broadsheet.server.newsroom import keys
+from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.service import serving
 from broadsheet.storage import Database
 from tests.operations.sites import begin, channel_to, fill

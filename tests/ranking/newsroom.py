@@ -3,38 +3,49 @@
 import numpy as np
 
 from broadsheet.server.clustering import Clusters
-from broadsheet.server.ranking import KINDS, Log, Model, Shelf, make_feed, print_editions, profile, tastes
+from broadsheet.server.ranking import (
+    KINDS,
+    ArticleTable,
+    Log,
+    Model,
+    build_editions,
+    make_feed,
+    profile,
+    tastes,
+)
 
 NOW = 1_700_000_000.0
 TOPICS = ("sport", "food", "science", "politics")
 
 
-def shelf_of(vectors, sections=None, born=None, ids=None, spherical=True):
+def articles_of(vectors, sections=None, born=None, ids=None, spherical=True):
     vectors = np.array(vectors, np.float32)
     if spherical:
         vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
-    ids = ids or [f"a{slot + 1}" for slot in range(len(vectors))]
+    ids = ids or [f"a{row + 1}" for row in range(len(vectors))]
     sections = sections or [""] * len(ids)
     names = [name for name in dict.fromkeys(sections) if name]
     codes = np.array([names.index(name) if name else -1 for name in sections], np.int32)
     born = np.full(len(ids), NOW - 3600) if born is None else np.array(born, float)
-    return Shelf(ids, {name: slot for slot, name in enumerate(ids)}, vectors, codes, names, born, spherical)
+    return ArticleTable(
+        ids, {name: row for row, name in enumerate(ids)}, vectors, codes, names, born, spherical
+    )
 
 
 def log_of(events):
-    """From (reader, slot, time), with a kind and a feed code after them if need be."""
+    """From (reader, row, time), with a kind and a feed code after them if need be."""
     rows = [(*event, *("click", -1)[len(event) - 3 :]) for event in events]
     if not rows:
         return Log.empty()
-    readers, slots, times, kinds, feeds = zip(*rows, strict=True)
-    return Log(readers, slots, [KINDS.index(kind) for kind in kinds], times, feeds)
+    readers, article_rows, times, kinds, feeds = zip(*rows, strict=True)
+    return Log(readers, article_rows, [KINDS.index(kind) for kind in kinds], times, feeds)
 
 
-def topical_shelf(articles=400, dimensions=8, sections=True, born=None, seed=0):
-    """Slot s is about topic s % 4."""
+def topical_articles(articles=400, dimensions=8, sections=True, born=None, seed=0):
+    """Row s is about topic s % 4."""
     topic = np.arange(articles) % len(TOPICS)
     vectors = np.eye(dimensions)[topic] + np.random.default_rng(seed).normal(0, 0.12, (articles, dimensions))
-    return shelf_of(vectors, [TOPICS[t] for t in topic] if sections else None, born)
+    return articles_of(vectors, [TOPICS[t] for t in topic] if sections else None, born)
 
 
 def topical_clusters(dimensions=8):
@@ -42,47 +53,49 @@ def topical_clusters(dimensions=8):
 
 
 def busy_site(days=3, readers=600, visits=2500, impressions=False, loyalty=4.0, seed=0):
-    """A shelf and a log: articles fade within hours, reader r likes topic r % 4, and stories have sequels."""
+    """Articles fade within hours, reader r likes topic r % 4, and stories have sequels."""
     generator = np.random.default_rng(seed)
     articles, start = 80 * days, NOW - days * 86400
-    shelf = topical_shelf(articles, born=np.linspace(start - 20_000, NOW - 600, articles), seed=seed)
+    article_table = topical_articles(
+        articles, born=np.linspace(start - 20_000, NOW - 600, articles), seed=seed
+    )
     quality, events = generator.lognormal(0, 0.8, articles), []
     for visit, time in enumerate(np.sort(generator.uniform(start, NOW - 600, visits))):
         reader = int(generator.integers(readers))
-        fresh = np.exp2((shelf.born - time) / 10_000) * (shelf.born < time)
+        fresh = np.exp2((article_table.born - time) / 10_000) * (article_table.born < time)
         wish = quality * np.where(np.arange(articles) % 4 == reader % 4, loyalty, 1)
         if impressions:
             shown = generator.choice(
                 articles, min(10, (fresh > 0).sum()), replace=False, p=fresh / fresh.sum()
             )
-            events += [(reader, slot, time, "impression", visit) for slot in shown]
+            events += [(reader, row, time, "impression", visit) for row in shown]
             events.append(
                 (reader, generator.choice(shown, p=wish[shown] / wish[shown].sum()), time + 5, "click", visit)
             )
             continue
-        slot = generator.choice(articles, p=wish * fresh / (wish @ fresh))
-        events.append((reader, slot, time))
-        if slot >= 17 and generator.random() < 0.6:
-            events.append((reader, slot - 17, time + 100))
-    return shelf, log_of(events)
+        row = generator.choice(articles, p=wish * fresh / (wish @ fresh))
+        events.append((reader, row, time))
+        if row >= 17 and generator.random() < 0.6:
+            events.append((reader, row - 17, time + 100))
+    return article_table, log_of(events)
 
 
 class Site:
-    """The steps that the worker and the server take, on one shelf."""
+    """The steps that the worker and the server take, on one article table."""
 
-    def __init__(self, shelf, log=None, clusters=None, model=None, now=NOW):
-        self.shelf, self.clusters, self.now = shelf, clusters, now
-        self.allowed = shelf.born <= now
-        self.press = None if log is None else self.print(log, model or Model())
+    def __init__(self, articles, log=None, clusters=None, model=None, now=NOW):
+        self.articles, self.clusters, self.now = articles, clusters, now
+        self.allowed = articles.born <= now
+        self.editions = None if log is None else self.print(log, model or Model())
 
     def print(self, log, model):
-        taste = tastes(log, self.shelf, log.readers.max(initial=-1) + 1)
+        taste = tastes(log, self.articles, log.readers.max(initial=-1) + 1)
         placed = np.full(len(taste.clicks), -1)
         if self.clusters:
             placed = np.where(taste.vectors.any(axis=1), self.clusters.nearest(taste.vectors), -1)
         timed = log[~np.isnan(log.times)]
-        return print_editions(
-            self.shelf,
+        return build_editions(
+            self.articles,
             self.allowed,
             timed,
             placed,
@@ -93,20 +106,20 @@ class Site:
         )
 
     def nearest(self, vector, k):
-        slots = np.flatnonzero(self.allowed & self.shelf.vectors.any(axis=1))
-        return slots[np.argsort(((self.shelf.vectors[slots] - vector) ** 2).sum(axis=1), kind="stable")[:k]]
+        rows = np.flatnonzero(self.allowed & self.articles.vectors.any(axis=1))
+        return rows[np.argsort(((self.articles.vectors[rows] - vector) ** 2).sum(axis=1), kind="stable")[:k]]
 
     def profile(self, events=(), **options):
-        """`events` are slots just clicked, or (slot, time) with a kind after them if need be."""
+        """`events` are rows just clicked, or (row, time) with a kind after them if need be."""
         events = [event if isinstance(event, tuple) else (event, self.now - 60) for event in events]
-        return profile(log_of([(0, *event) for event in events]), self.shelf, self.clusters, **options)
+        return profile(log_of([(0, *event) for event in events]), self.articles, self.clusters, **options)
 
     def feed(self, events=(), limit=10, exclude=(), variant="learned", **options):
         reader = self.profile(events, **options)
         return make_feed(
             reader,
-            self.shelf,
-            self.press,
+            self.articles,
+            self.editions,
             self.allowed,
             exclude,
             limit,
@@ -116,10 +129,10 @@ class Site:
         )
 
     def ids(self, listing):
-        return [self.shelf.ids[slot] for slot in listing.slots]
+        return [self.articles.ids[row] for row in listing.rows]
 
 
 def crowd(clicks, time=NOW - 300, first_reader=0):
-    """Events in which each slot gets its count of clicks, each from a reader of its own."""
-    slots = [slot for slot, count in clicks.items() for _ in range(count)]
-    return [(first_reader + turn, slot, time) for turn, slot in enumerate(slots)]
+    """Events in which each row gets its count of clicks, each from a reader of its own."""
+    rows = [row for row, count in clicks.items() for _ in range(count)]
+    return [(first_reader + turn, row, time) for turn, row in enumerate(rows)]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from broadsheet.server.ranking import Model
-from tests.ranking.newsroom import NOW, Site, log_of, shelf_of
+from tests.ranking.newsroom import NOW, Site, articles_of, log_of
 
 OLD, GOOD, POOR = 30, 30, 31
 
@@ -14,15 +14,15 @@ def simulate(exploration, seed):
     """
     generator = np.random.default_rng(seed)
     rates = np.append(np.full(OLD, 0.05), [0.2, 0.003])
-    shelf = shelf_of(np.ones((OLD + 2, 3)), born=[NOW - 1e6] * OLD + [NOW + 19.5 * 5400] * 2)
+    articles = articles_of(np.ones((OLD + 2, 3)), born=[NOW - 1e6] * OLD + [NOW + 19.5 * 5400] * 2)
     events, pages = [], []
     for turn in range(45):
         now = NOW + turn * 5400 if turn < 20 else NOW + 20 * 5400 + turn * 60
-        page = Site(shelf, log_of(events), model=Model(exploration=exploration), now=now).feed()
+        page = Site(articles, log_of(events), model=Model(exploration=exploration), now=now).feed()
         for reader in range(20 * turn, 20 * turn + 20):
-            events += [(reader, slot, now + 1, "impression") for slot in page.slots]
-            events += [(reader, slot, now + 2) for slot in page.slots if generator.random() < rates[slot]]
-        pages.append(dict(zip(page.slots.tolist(), page.reasons, strict=True)))
+            events += [(reader, row, now + 1, "impression") for row in page.rows]
+            events += [(reader, row, now + 2) for row in page.rows if generator.random() < rates[row]]
+        pages.append(dict(zip(page.rows.tolist(), page.reasons, strict=True)))
     return pages[20:]
 
 
@@ -41,9 +41,9 @@ def test_without_exploration_it_is_never_seen():
 
 
 def test_a_finished_feed_keeps_the_trial_slots_but_not_for_what_was_read():
-    shelf = shelf_of(np.ones((60, 3)), born=[NOW - 1e5] * 50 + [NOW - 10] * 10)
+    articles = articles_of(np.ones((60, 3)), born=[NOW - 1e5] * 50 + [NOW - 10] * 10)
     events = [(r, r % 50, NOW - 9e4 + 40 * r, "impression") for r in range(2000)]
-    site = Site(shelf, log_of(events + [(r, slot, time + 1) for r, slot, time, _ in events[::3]]))
+    site = Site(articles, log_of(events + [(r, row, time + 1) for r, row, time, _ in events[::3]]))
     page = site.feed([0], 30)
     assert [place for place, reason in enumerate(page.reasons, 1) if reason == "explore"] == [10, 20, 30]
-    assert page.slots[9] not in site.feed([0, page.slots[9]], 30).slots
+    assert page.rows[9] not in site.feed([0, page.rows[9]], 30).rows

@@ -8,19 +8,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from broadsheet.server.ranking import Log, Shelf, profile
-from broadsheet.server.ranking.finish import FATIGUE, PATIENCE, fatigue
+from broadsheet.server.ranking import ArticleTable, Log, profile
+from broadsheet.server.ranking.feed.picks import Picks
+from broadsheet.server.ranking.feed.rerank import FATIGUE, PATIENCE, fatigue
 from broadsheet.server.ranking.inputs import HIDE, IMPRESSION, VISIT_GAP
-from broadsheet.server.ranking.model import SIGNALS, Network
-from broadsheet.server.ranking.picks import Picks
-from broadsheet.server.ranking.profiles import HABIT, RECENT
+from broadsheet.server.ranking.readers.profiles import HABIT, RECENT
+from broadsheet.server.ranking.scoring.model import SIGNALS, Network
 
 
-def shelf_of(size, chance):
+def articles_of(size, chance):
     ids = [f"a{number}" for number in chance.permutation(size)]
     vectors, sections = chance.normal(size=(size, 7)).astype("f4"), chance.integers(-1, 4, size, "i4")
-    return Shelf(
-        ids, {id: slot for slot, id in enumerate(ids)}, vectors, sections, "abcd", np.zeros(size), False
+    return ArticleTable(
+        ids, {id: row for row, id in enumerate(ids)}, vectors, sections, "abcd", np.zeros(size), False
     )
 
 
@@ -40,52 +40,52 @@ def test_a_network_gives_what_its_matrices_do(rows, first, second):
 @pytest.mark.parametrize("size", [0, 1, 2, 40, 700])
 def test_the_best_are_by_score_and_then_by_id(size):
     chance = np.random.default_rng(size)
-    shelf, slots = shelf_of(size, chance), chance.permutation(size)
+    articles, rows = articles_of(size, chance), chance.permutation(size)
     scores = chance.integers(size // 3 + 1, size=size).astype(float)
-    expected = sorted(range(size), key=lambda at: (-scores[at], shelf.ids[slots[at]]))
+    expected = sorted(range(size), key=lambda at: (-scores[at], articles.ids[rows[at]]))
     for count in (0, 1, 5, size, size + 3):
-        assert shelf.best(slots, scores, count).tolist() == expected[:count]
+        assert articles.best(rows, scores, count).tolist() == expected[:count]
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_taking_the_best_is_taking_from_the_sorted(seed):
     chance = np.random.default_rng(seed)
     allowed, barred = chance.random(30) < 0.2 * seed, np.sort(chance.integers(30, size=6, dtype="i4"))
-    slots, scores = chance.permutation(35).astype("i4"), chance.random(35, "f4")
+    rows, scores = chance.permutation(35).astype("i4"), chance.random(35, "f4")
     one, other = Picks(allowed, barred, 20), Picks(allowed, barred, 20)
-    one.take_best(slots, scores, 1, 8)
-    other.take(slots[np.argsort(-scores)], 1, 8)
-    assert one.slots.tolist() == other.slots.tolist()
+    one.take_best(rows, scores, 1, 8)
+    other.take(rows[np.argsort(-scores)], 1, 8)
+    assert one.rows.tolist() == other.rows.tolist()
 
 
 @pytest.mark.parametrize("events", [3, 20, 90, 600])
 def test_a_profile_sums_up_the_latest_clicks(events):
     chance = np.random.default_rng(events)
-    shelf = shelf_of(60, chance)
-    slots, kinds = chance.integers(60, size=events), np.append(1, chance.integers(5, size=events - 1))
+    articles = articles_of(60, chance)
+    rows, kinds = chance.integers(60, size=events), np.append(1, chance.integers(5, size=events - 1))
     times = np.where(chance.random(events) < 0.2, np.nan, chance.integers(events, size=events) * 500.0)
-    reader = profile(Log(np.zeros(events), slots, kinds, times, np.zeros(events)), shelf, None)
+    reader = profile(Log(np.zeros(events), rows, kinds, times, np.zeros(events)), articles, None)
 
     read = np.flatnonzero((kinds != IMPRESSION) & (kinds != HIDE))
     latest = {}
     for time, at in sorted(zip(np.fmax(times[read], -np.inf), read, strict=True), reverse=True)[:HABIT]:
-        latest.setdefault(slots[at], float(time))
+        latest.setdefault(rows[at], float(time))
     recent, when = list(latest)[:RECENT], list(latest.values())[:RECENT]
     assert (reader.recent.tolist(), reader.last_read, reader.clicks) == (recent, when[0], len(read))
     within = [later - earlier <= VISIT_GAP for later, earlier in zip(when, when[1:], strict=False)]
     assert reader.visit == 1 + [*within, False].index(False)
-    assert reader.barred.tolist() == sorted(slots[kinds != IMPRESSION])
+    assert reader.barred.tolist() == sorted(rows[kinds != IMPRESSION])
 
     habits = Counter()
-    for turn, slot in enumerate(latest):
-        habits[shelf.sections[slot]] += 0.98**turn
+    for turn, row in enumerate(latest):
+        habits[articles.sections[row]] += 0.98**turn
     sections, clicks = zip(*habits.most_common(), strict=True)
     assert reader.sections.tolist() == list(sections)
     np.testing.assert_allclose(
         [*reader.section_clicks, reader.loyalty], [*clicks, clicks[0] / sum(clicks)], 1e-5
     )
 
-    shown = np.bincount(slots[kinds == IMPRESSION], minlength=60)
+    shown = np.bincount(rows[kinds == IMPRESSION], minlength=60)
     losses = fatigue(np.arange(60, dtype="i4"), reader.ignored)
     np.testing.assert_allclose(losses, FATIGUE * np.maximum(shown - PATIENCE, 0), 1e-5)
 
@@ -102,13 +102,13 @@ def compiled():
 
 ranking.warm()
 site = Site(*busy_site(days=1, readers=30, visits=200, impressions=True), topical_clusters())
-site.press = ranking.Press.from_bytes(site.press.to_bytes(site.shelf), site.shelf)
+site.editions = ranking.EditionSet.from_bytes(site.editions.to_bytes(site.articles), site.articles)
 before = compiled()
 for events in [], [1, (2, NOW, "impression")], range(0, 80, 4):
-    ranking.rank(site.profile(events), site.shelf, site.press, [1, 2], NOW)
+    ranking.rank(site.profile(events), site.articles, site.editions, [1, 2], NOW)
     for variant in ranking.VARIANTS:
         site.feed(events, 500, [3], variant)
-        site.feed(events, variant=variant, interests=site.shelf.sections == 1)
+        site.feed(events, variant=variant, interests=site.articles.sections == 1)
 assert sum(before.values()) > 15
 print([each.__name__ for each, count in compiled().items() if count != before.get(each, 0)])
 """

@@ -5,19 +5,19 @@ import numpy as np
 import pytest
 
 from broadsheet.model.errors import InvalidArgument
-from broadsheet.server.ranking import Model, learn, learning
-from broadsheet.server.ranking.model import COLUMN, SIGNALS, Network
-from broadsheet.server.ranking.timeline import Timeline
-from broadsheet.server.ranking.training import Examples, hard_negatives, train
-from tests.ranking.newsroom import NOW, Site, busy_site, log_of, topical_clusters, topical_shelf
+from broadsheet.server.ranking import Model, learn
+from broadsheet.server.ranking.scoring.model import COLUMN, SIGNALS, Network
+from broadsheet.server.ranking.training.fitting import Examples, hard_negatives, learning, train
+from broadsheet.server.ranking.training.timeline import Timeline
+from tests.ranking.newsroom import NOW, Site, busy_site, log_of, topical_articles, topical_clusters
 
 CLUSTERS = topical_clusters()
 
 
 @pytest.fixture(scope="module")
 def taught():
-    shelf, log = busy_site()
-    return shelf, log, *learn(shelf, log, CLUSTERS, Model())
+    articles, log = busy_site()
+    return articles, log, *learn(articles, log, CLUSTERS, Model())
 
 
 def test_a_learned_model_beats_the_defaults_and_trending_on_later_clicks(taught):
@@ -30,44 +30,44 @@ def test_a_learned_model_beats_the_defaults_and_trending_on_later_clicks(taught)
 
 
 def test_a_stored_model_serves_the_same_feed(taught):
-    shelf, log, model, _ = taught
+    articles, log, model, _ = taught
     pages = [
-        Site(shelf, log, CLUSTERS, each).feed([230])
+        Site(articles, log, CLUSTERS, each).feed([230])
         for each in (model, Model.from_bytes(model.to_bytes()), Model())
     ]
     assert pages[0].scores.tolist() == pages[1].scores.tolist() != pages[2].scores.tolist()
 
 
 def test_a_learned_model_follows_a_plain_taste_years_later(taught):
-    shelf, log, model, _ = taught
-    site = Site(shelf, log, CLUSTERS, model, now=NOW + 2e8)
+    articles, log, model, _ = taught
+    site = Site(articles, log, CLUSTERS, model, now=NOW + 2e8)
     for topic in range(4):
-        assert (site.feed(range(topic, 60, 4)).slots % 4 == topic).sum() >= 7
+        assert (site.feed(range(topic, 60, 4)).rows % 4 == topic).sum() >= 7
 
 
 def test_a_model_that_is_no_better_is_not_served(taught, monkeypatch):
-    shelf, log, model, _ = taught
+    articles, log, model, _ = taught
     monkeypatch.setattr(learning, "fit", lambda name, *_: getattr(model, name))
-    kept, report = learn(shelf, log, CLUSTERS, model)
+    kept, report = learn(articles, log, CLUSTERS, model)
     assert kept is model
     assert not report["accepted"]
 
 
 def test_a_model_that_beats_a_bad_one_but_not_trending_is_not_served(monkeypatch):
     monkeypatch.setattr(learning, "fit", lambda *_: Network.weighing(typical=1.0, age=-0.1))
-    bad = Model(edition=Network.weighing(age=1.0), finish=Network.weighing(age=1.0))
+    bad = Model(edition=Network.weighing(age=1.0), rerank=Network.weighing(age=1.0))
     kept, report = learn(*busy_site(visits=900), CLUSTERS, bad)
     assert report["feed_mrr"]["trending"] > report["feed_mrr"]["new"] > report["feed_mrr"]["present"]
     assert kept is bad
 
 
 def test_a_poor_edition_is_not_served_behind_a_good_finish(taught, monkeypatch):
-    shelf, log, model, _ = taught
+    articles, log, model, _ = taught
     poor = Network.weighing(trend=1.0, age=2.0)
-    monkeypatch.setattr(learning, "fit", lambda name, *_: poor if name == "edition" else model.finish)
-    served, report = learn(shelf, log, CLUSTERS, Model())
+    monkeypatch.setattr(learning, "fit", lambda name, *_: poor if name == "edition" else model.rerank)
+    served, report = learn(articles, log, CLUSTERS, Model())
     assert report["accepted"] and not report["edition_mrr"]["accepted"]
-    assert served.finish is model.finish
+    assert served.rerank is model.rerank
     assert served.edition is Model().edition
 
 
@@ -84,7 +84,7 @@ def test_shown_lists_teach_their_own_network():
 def test_too_little_to_learn_from_keeps_the_defaults(times):
     model = Model()
     kept, report = learn(
-        topical_shelf(), log_of([(r, r % 400, time) for r, time in enumerate(times)]), None, model
+        topical_articles(), log_of([(r, r % 400, time) for r, time in enumerate(times)]), None, model
     )
     assert kept is model
     assert "too few" in report["reason"]
@@ -93,9 +93,9 @@ def test_too_little_to_learn_from_keeps_the_defaults(times):
 def test_the_half_life_follows_how_fast_the_news_turns():
     def fitted(clicks_a_story):
         generator = np.random.default_rng(0)
-        slots = np.arange(30_000) // clicks_a_story + generator.geometric(0.1, 30_000)
-        timeline = Timeline(log_of([(r, slot, NOW + r) for r, slot in enumerate(slots)]))
-        found = learning.best_half_life(timeline.cases, learning.plan(timeline, 0), slots.max() + 1)
+        rows = np.arange(30_000) // clicks_a_story + generator.geometric(0.1, 30_000)
+        timeline = Timeline(log_of([(r, row, NOW + r) for r, row in enumerate(rows)]))
+        found = learning.best_half_life(timeline.cases, learning.plan(timeline, 0), rows.max() + 1)
         return 1 / (1 / found.clicks + 1 / found.seconds)
 
     assert fitted(3000) > 2 * fitted(100)

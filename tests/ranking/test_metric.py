@@ -4,8 +4,8 @@ from scipy.optimize import minimize
 
 from broadsheet.model.errors import FailedPrecondition, InvalidArgument
 from broadsheet.server.ranking import learn_metric
-from broadsheet.server.ranking.metric import non_negative_fit
-from tests.ranking.newsroom import NOW, log_of, shelf_of
+from broadsheet.server.ranking.training.metric import non_negative_fit
+from tests.ranking.newsroom import NOW, articles_of, log_of
 
 LOSSES = {
     "logistic": lambda margins: np.logaddexp(0, -margins),
@@ -38,17 +38,17 @@ def test_it_matches_a_solver_that_knows_the_bounds(solver):
 def test_planted_weights_are_recovered(solver, impressions):
     generator = np.random.default_rng(1)
     planted = np.array([3, 1.5, 0.5, 0, 0, 0, 0])
-    shelf = shelf_of(generator.normal(size=(500, 7)) * [1, 1, 1, 1, 1, 3, 0], spherical=False)
+    articles = articles_of(generator.normal(size=(500, 7)) * [1, 1, 1, 1, 1, 3, 0], spherical=False)
     events = []
     for reader in range(1500):
         home, *shown = generator.choice(500, 21, replace=False)
-        distances = (shelf.vectors[shown] - shelf.vectors[home]) ** 2 @ planted
+        distances = (articles.vectors[shown] - articles.vectors[home]) ** 2 @ planted
         events += [
             (reader, home, np.nan),
             (reader, shown[np.argmax(generator.gumbel(size=20) - distances / 3)], NOW + reader),
         ]
-        events += [(reader, slot, NOW + reader, "impression", reader) for slot in shown if impressions]
-    weights = learn_metric(shelf, log_of(events), solver=solver)
+        events += [(reader, row, NOW + reader, "impression", reader) for row in shown if impressions]
+    weights = learn_metric(articles, log_of(events), solver=solver)
     assert (weights >= 0).all()
     assert weights.mean() == pytest.approx(1)
     np.testing.assert_allclose(weights / weights.sum(), planted / planted.sum(), atol=0.1)
@@ -57,6 +57,6 @@ def test_planted_weights_are_recovered(solver, impressions):
 def test_mistakes_are_named():
     for events in ([], [(0, 0, NOW), (0, 1, NOW + 1)]):
         with pytest.raises(FailedPrecondition, match="timed clicks"):
-            learn_metric(shelf_of(np.eye(2)), log_of(events))
+            learn_metric(articles_of(np.eye(2)), log_of(events))
     with pytest.raises(InvalidArgument, match="solver"):
         non_negative_fit(np.eye(2), np.array([True, False]), np.ones(2), solver="forest")

@@ -3,14 +3,14 @@ import pytest
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.ranking import Log, tastes
-from broadsheet.server.ranking.taste import TASTE_HALF_LIFE
-from tests.ranking.newsroom import NOW, Site, busy_site, log_of, shelf_of
+from broadsheet.server.ranking.readers.taste import TASTE_HALF_LIFE
+from tests.ranking.newsroom import NOW, Site, articles_of, busy_site, log_of
 
-AXES = shelf_of([[1, 0, 0], [0, 1, 0], [0, 0, 1], [-1, 0, 0], [0, 0, 0]])
+AXES = articles_of([[1, 0, 0], [0, 1, 0], [0, 0, 1], [-1, 0, 0], [0, 0, 0]])
 
 
-def taste(*events, shelf=AXES):
-    return tastes(log_of([(0, *event) for event in events]), shelf, 1)
+def taste(*events, articles=AXES):
+    return tastes(log_of([(0, *event) for event in events]), articles, 1)
 
 
 def test_clicks_are_weighted_by_age_and_kind():
@@ -29,11 +29,13 @@ def test_a_second_visit_to_an_article_counts_again():
 
 
 def test_the_order_of_arrival_changes_nothing():
-    shelf, log = busy_site(days=1, readers=30, visits=200)
+    articles, log = busy_site(days=1, readers=30, visits=200)
     shuffled = log[np.random.default_rng(0).permutation(len(log))]
-    np.testing.assert_allclose(tastes(shuffled, shelf, 30).vectors, tastes(log, shelf, 30).vectors, atol=1e-6)
+    np.testing.assert_allclose(
+        tastes(shuffled, articles, 30).vectors, tastes(log, articles, 30).vectors, atol=1e-6
+    )
     late, prompt = (
-        Site(AXES).profile([(slot, NOW + 60 * slot) for slot in order]) for order in ([2, 0, 1], [0, 1, 2])
+        Site(AXES).profile([(row, NOW + 60 * row) for row in order]) for order in ([2, 0, 1], [0, 1, 2])
     )
     np.testing.assert_allclose(late.vector, prompt.vector, atol=1e-6)
     assert late.last_read == prompt.last_read == NOW + 120
@@ -56,7 +58,7 @@ def test_no_vector_is_a_zero_row(events):
 
 
 def test_euclidean_tastes_are_means():
-    found = taste((0, NOW), (1, NOW), shelf=shelf_of([[4, 0], [0, 2]], spherical=False))
+    found = taste((0, NOW), (1, NOW), articles=articles_of([[4, 0], [0, 2]], spherical=False))
     np.testing.assert_allclose(found.vectors[0], [2, 1])
     assert found.focus[0] == pytest.approx(0.5**0.5)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from broadsheet.client import Article, Event, FailedPrecondition, Filter, Reader, Variant
-from broadsheet.server.demo import Gazette
+from broadsheet.server.demo import SyntheticSite
 from broadsheet.storage import Database
 from tests.running import Clock, ids, served
 
@@ -16,12 +16,12 @@ from tests.running import Clock, ids, served
 def paper(tmp_path_factory):
     """A clustered site whose log ended seven years ago."""
     clock = Clock()
-    gazette = Gazette(clock() - timedelta(days=7 * 365), articles=600, readers=240)
+    synthetic = SyntheticSite(clock() - timedelta(days=7 * 365), articles=600, readers=240)
     with Database(tmp_path_factory.mktemp("site") / "site.db") as database, served(database, clock) as news:
-        news.put_articles(gazette.articles)
-        news.record(gazette.history())
+        news.put_articles(synthetic.articles)
+        news.record(synthetic.history())
         news.run_worker()
-        yield news, gazette, clock
+        yield news, synthetic, clock
 
 
 def leaning(listed):
@@ -43,10 +43,10 @@ def small_site(news, clock, count=9, **fields):
 
 
 def test_each_planted_taste_gets_its_own_edition(paper):
-    news, gazette, _ = paper
+    news, synthetic, _ = paper
     editions = news.editions()
     assert sorted(leaning(edition)[0] for edition in editions) == sorted(
-        {a.section for a in gazette.articles}
+        {a.section for a in synthetic.articles}
     )
     assert all(leaning(edition)[0] in edition.label.lower() for edition in editions)
     assert [(c.id, c.label, c.size) for c in news.clusters()] == [
@@ -54,17 +54,17 @@ def test_each_planted_taste_gets_its_own_edition(paper):
     ]
     for edition in editions:
         tastes = Counter(
-            gazette.taste(id) for id in news.cluster_readers(edition.cluster) if id in gazette.readers
+            synthetic.taste(id) for id in news.cluster_readers(edition.cluster) if id in synthetic.readers
         )
         assert tastes[leaning(edition)[0]] >= 0.9 * edition.size
 
 
 def test_a_feed_is_the_readers_edition_with_reasons(paper):
-    news, gazette, _ = paper
-    for reader in gazette.readers[:12]:
+    news, synthetic, _ = paper
+    for reader in synthetic.readers[:12]:
         feed, placement = news.feed(reader), news.placement(reader)
         assert (feed.source, feed.cluster, feed.exhausted) == ("edition", placement.cluster, False)
-        assert leaning(feed)[0] == leaning(news.edition(feed.cluster))[0] == gazette.taste(reader)
+        assert leaning(feed)[0] == leaning(news.edition(feed.cluster))[0] == synthetic.taste(reader)
         assert len(set(ids(feed))) == 10 and all(item.reason for item in feed.items)
         assert [item.score for item in feed.items] == sorted(
             (item.score for item in feed.items), reverse=True
@@ -72,18 +72,18 @@ def test_a_feed_is_the_readers_edition_with_reasons(paper):
 
 
 def test_a_reader_who_came_after_the_run_gets_the_nearest_edition(paper):
-    news, gazette, clock = paper
+    news, synthetic, clock = paper
     assert (news.feed("late").source, news.placement("late").cluster) == ("front_page", None)
     assert set(ids(news.feed("late"))) <= set(ids(news.edition(limit=30)))
-    news.record(Event("late", a.id, time=clock()) for a in gazette.articles[:30] if a.section == "food")
+    news.record(Event("late", a.id, time=clock()) for a in synthetic.articles[:30] if a.section == "food")
     section, count = leaning(news.feed("late"))
     assert (section, news.feed("late").source) == ("food", "edition") and count >= 7
 
 
 def test_a_reader_between_clusters_gets_a_blend(paper):
-    news, gazette, clock = paper
+    news, synthetic, clock = paper
     news.record(
-        Event("both", a.id, time=clock()) for a in gazette.articles[:120] if a.section in ("food", "sport")
+        Event("both", a.id, time=clock()) for a in synthetic.articles[:120] if a.section in ("food", "sport")
     )
     memberships = news.placement("both").memberships
     assert sum(membership.weight for membership in memberships) == pytest.approx(1, abs=0.01)
@@ -92,8 +92,8 @@ def test_a_reader_between_clusters_gets_a_blend(paper):
 
 
 def test_what_was_read_hidden_or_excluded_stays_out_at_once(paper):
-    news, gazette, clock = paper
-    reader, neighbour = gazette.readers[30], gazette.readers[36]
+    news, synthetic, clock = paper
+    reader, neighbour = synthetic.readers[30], synthetic.readers[36]
     read, hidden, excluded = ids(news.feed(reader, 3))
     others = ids(news.feed(neighbour))
     news.record([Event(reader, read, time=clock()), Event(reader, hidden, "hide", time=clock())])
@@ -104,11 +104,11 @@ def test_what_was_read_hidden_or_excluded_stays_out_at_once(paper):
 
 
 def test_a_filtered_feed_is_full_and_candidates_can_be_ranked(paper):
-    news, gazette, _ = paper
-    reader = gazette.readers[0]
+    news, synthetic, _ = paper
+    reader = synthetic.readers[0]
     assert leaning(news.feed(reader, filter=Filter(sections=["culture"]))) == ("culture", 10)
-    ranked = news.rank(reader, [article.id for article in gazette.articles[-30:]] + ["unknown"])
-    assert len(ranked) == 30 and ranked[0].article.section == gazette.taste(reader)
+    ranked = news.rank(reader, [article.id for article in synthetic.articles[-30:]] + ["unknown"])
+    assert len(ranked) == 30 and ranked[0].article.section == synthetic.taste(reader)
 
 
 def test_with_no_run_a_feed_falls_back_and_says_so(site, clock):
@@ -158,13 +158,13 @@ def test_an_article_with_no_publication_time_ages_from_its_first_event(site, clo
 
 @pytest.mark.parametrize("readers", [0, 1, 5, 100])
 def test_tiny_sites_get_full_feeds(site, clock, readers):
-    gazette = Gazette(clock(), articles=90, readers=readers)
-    site.put_articles(gazette.articles)
-    site.record(gazette.history())
+    synthetic = SyntheticSite(clock(), articles=90, readers=readers)
+    site.put_articles(synthetic.articles)
+    site.record(synthetic.history())
     run = site.run_worker()
     assert (run.readers, len(site.editions())) == (readers, run.clusters)
     assert run.clusters <= max(min(readers, 1), readers // 5)
-    for reader in ["stranger", *gazette.readers[:5]]:
+    for reader in ["stranger", *synthetic.readers[:5]]:
         assert len(site.feed(reader, 5).items) == 5
 
 

@@ -10,10 +10,10 @@ from distributed import LocalCluster
 
 from broadsheet.client import Article, Conflict, Event, NotFound, Reader
 from broadsheet.model import Reindex
-from broadsheet.server.demo import Gazette
-from broadsheet.server.newsroom.intake import Intake
+from broadsheet.server.demo import SyntheticSite
 from broadsheet.server.newsroom.newsroom import Newsroom
-from broadsheet.server.worker import editions, runs, tastes
+from broadsheet.server.newsroom.writing.intake import Intake
+from broadsheet.server.worker import refreshing, runs, tastes
 from broadsheet.server.worker.reindex import reindex
 from broadsheet.server.worker.schedule import Worker
 from broadsheet.storage import site as site_row
@@ -30,10 +30,10 @@ def work(worker, clock, minutes=10):
 
 
 def fill(news, clock, articles=300, readers=120):
-    gazette = Gazette(clock(), articles, readers)
-    news.put_articles(gazette.articles)
-    news.record(gazette.history())
-    return gazette
+    synthetic = SyntheticSite(clock(), articles, readers)
+    news.put_articles(synthetic.articles)
+    news.record(synthetic.history())
+    return synthetic
 
 
 def three_groups(news, size=1000):
@@ -47,7 +47,7 @@ def test_it_publishes_by_itself_and_rests_when_nothing_changes(database, clock):
         worker = Worker(database, clock)
         work(worker, clock)
         assert news.runs() == []
-        gazette = fill(news, clock)
+        synthetic = fill(news, clock)
         work(worker, clock)
         assert len(eventually(news.editions)) == 6
         assert eventually(lambda: news.status().audit).passed
@@ -58,7 +58,7 @@ def test_it_publishes_by_itself_and_rests_when_nothing_changes(database, clock):
 
         # Editions follow the news without a run.
         news.put_articles([Article("breaking", "Dam bursts", section="science", published=clock())])
-        news.record(Event(reader, "breaking", time=clock()) for reader in gazette.readers)
+        news.record(Event(reader, "breaking", time=clock()) for reader in synthetic.readers)
         worker.quick_step()
         eventually(lambda: ids(news.edition(limit=1)) == ["breaking"])
         assert news.runs() == runs_so_far
@@ -66,9 +66,9 @@ def test_it_publishes_by_itself_and_rests_when_nothing_changes(database, clock):
 
 def test_a_refit_moves_everything_together_and_keeps_cluster_ids(database, clock):
     with served(database, clock) as news:
-        gazette = fill(news, clock)
+        synthetic = fill(news, clock)
         news.run_worker()
-        before = news.status().space, {reader: news.placement(reader).cluster for reader in gazette.readers}
+        before = news.status().space, {reader: news.placement(reader).cluster for reader in synthetic.readers}
         news.put_articles(
             Article(f"new{n}", f"Zyxxor flood warning {n}", section="weather") for n in range(300)
         )
@@ -77,7 +77,7 @@ def test_a_refit_moves_everything_together_and_keeps_cluster_ids(database, clock
         news.put_articles([Article("last", "Quorble quits")])
         assert news.status().space > before[0]
         kept = sum(news.placement(reader).cluster == cluster for reader, cluster in before[1].items())
-        assert kept >= 0.95 * len(gazette.readers)
+        assert kept >= 0.95 * len(synthetic.readers)
         assert ids(news.search("quorble", k=1)) == ["last"]
     with database.read() as transaction:
         assert spaces.unused(transaction) == []
@@ -154,14 +154,14 @@ def test_a_failed_run_leaves_the_last_good_one_serving(sqlite, site, clock):
 def test_a_crawler_moves_no_centroid_and_no_edition(sqlite, site, clock):
     def refreshed():
         with Newsroom(sqlite, clock) as room:
-            assert editions.refresh(room.mirror)
+            assert refreshing.refresh(room.mirror)
             room.mirror.catch_up()
             return [ids(edition) for edition in room.editions.after(limit=10)]
 
-    gazette = fill(site, clock, readers=300)
+    synthetic = fill(site, clock, readers=300)
     site.run_worker(6)
     before, centroids = refreshed(), [cluster.centroid for cluster in site.clusters()]
-    site.record(Event("crawler", article.id, time=clock()) for article in gazette.articles)
+    site.record(Event("crawler", article.id, time=clock()) for article in synthetic.articles)
     assert refreshed() == before  # even before a run has seen it
     assert site.run_worker(6).report["outliers"] >= 1
     assert site.placement("crawler").outlier

@@ -97,7 +97,7 @@ def test_an_event_counts_once_and_keeps_the_extreme_times(database):
     with database.write() as write:
         assert events.record(write, [early, late, Event("r1", "a1", time=None, undated=True)], NOW) == 2
         assert readers.get(write, ["r1"])[0].last_seen == late.time
-        assert articles.debuts_since(write, 0) == [("a1", early.time)]
+        assert articles.first_seen_since(write, 0) == [("a1", early.time)]
 
 
 def test_forgetting_deletions_moves_the_horizon(database):
@@ -175,6 +175,6 @@ def test_a_site_that_must_exist_is_not_made(db):
 def test_a_connection_that_dies_during_a_glance_is_dropped_quietly(postgres, caplog):
     with Database(postgres.new_database()) as database:
         with pytest.raises(Unavailable, match="terminating"):
-            database.glance("SELECT pg_terminate_backend(pg_backend_pid()), pg_sleep(5)", {})
-        assert database.glance("SELECT 1", {}) == [(1,)]
+            database.raw_select("SELECT pg_terminate_backend(pg_backend_pid()), pg_sleep(5)", {})
+        assert database.raw_select("SELECT 1", {}) == [(1,)]
     assert not caplog.records

@@ -59,7 +59,7 @@ def test_by_keyboard_an_editor_retracts_a_story_is_shown_its_copy_and_undoes_it(
     site, title = start(), "Comet seen over the harbour at dawn"
     site.news.put_articles([Article("ours", title), Article("wire", f"UPDATE 2-{title}")])
 
-    def press(name):
+    def editions(name):
         """Tabs to the next control of that name, and presses it."""
         for _ in range(20):
             page.keyboard.press("Tab")
@@ -70,17 +70,17 @@ def test_by_keyboard_an_editor_retracts_a_story_is_shown_its_copy_and_undoes_it(
         raise AssertionError(f"{name} cannot be reached")
 
     page.goto(f"{site.url}/articles?q=ours")
-    press("Retract")
+    editions("Retract")
     assert "wire" in page.get_by_role("region", name="Copies").inner_text()
     assert ids(site.news.feed("r")) == ["wire"] and "under 1 other id" in site.get("/rules").text
     page.locator(".notice:focus").wait_for()
-    press("Retract")
+    editions("Retract")
     assert ids(site.news.feed("r")) == [] and "other id" not in site.get("/rules").text
     page.locator(".notice:focus").wait_for()
-    press("Undo")
+    editions("Undo")
     assert ids(site.news.feed("r")) == ["wire"]
     page.locator(".notice:focus").wait_for()
-    press("Restore")
+    editions("Restore")
     assert site.news.rules() == []
 
 

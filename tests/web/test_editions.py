@@ -8,10 +8,10 @@ import pytest
 
 from benchmarks.desk import nginx
 from broadsheet.client import Article, Rule, Unavailable
-from broadsheet.server.newsroom.keys import Keyring
 from broadsheet.server.newsroom.newsroom import Newsroom
+from broadsheet.server.newsroom.operating.keys import Keyring
 from broadsheet.server.web import WebServer
-from broadsheet.server.web.printing import harmless
+from broadsheet.server.web.edition_formats import harmless
 from tests.desk import paper
 from tests.running import eventually, ids
 from tests.web.visiting import fetch, listed

@@ -9,8 +9,8 @@ import pytest
 
 from broadsheet.client import Article, Event, InvalidArgument, Rule, Variant
 from broadsheet.server.clustering import Clusters
-from broadsheet.server.newsroom import keys
-from broadsheet.server.web.atlas import HEIGHT, WIDTH, Atlas
+from broadsheet.server.newsroom.operating import keys
+from broadsheet.server.web.reader_map import HEIGHT, WIDTH, ReaderMap
 from tests.desk import paper
 from tests.running import eventually, ids
 from tests.web.visiting import opened
@@ -163,14 +163,16 @@ def test_the_map_keeps_clusters_apart_and_on_the_page(count, dimension):
         np.float32
     )
     for sample in (readers, readers[:0]):
-        atlas = Atlas(Clusters(np.arange(count) + 1, centroids, chance.integers(1, 99, count)), sample)
+        reader_map = ReaderMap(
+            Clusters(np.arange(count) + 1, centroids, chance.integers(1, 99, count)), sample
+        )
         gaps = (
-            np.linalg.norm(atlas.centres[:, None] - atlas.centres, axis=2)
-            - atlas.radii
-            - atlas.radii[:, None]
+            np.linalg.norm(reader_map.centres[:, None] - reader_map.centres, axis=2)
+            - reader_map.radii
+            - reader_map.radii[:, None]
         )
         assert (gaps[~np.eye(count, dtype=bool)] > 0).all()
-        points = atlas.place(readers)
+        points = reader_map.place(readers)
         assert ((points > 0) & (points < (WIDTH, HEIGHT))).all()
-        from_home = np.linalg.norm(points - np.repeat(atlas.centres, 5, axis=0), axis=1)
-        assert (from_home <= np.repeat(atlas.radii, 5)).all()
+        from_home = np.linalg.norm(points - np.repeat(reader_map.centres, 5, axis=0), axis=1)
+        assert (from_home <= np.repeat(reader_map.radii, 5)).all()

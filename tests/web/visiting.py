@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from urllib.parse import urlencode
 
 from broadsheet.client import Client
-from broadsheet.server.newsroom import keys
+from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.service import serving
 from broadsheet.server.web import WebOptions
 from tests.running import PATIENCE

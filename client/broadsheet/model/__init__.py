@@ -1,8 +1,9 @@
 """The plain records that the client, the server and storage all speak in."""
 
 from broadsheet.model.desk import RULE_ACTIONS, Explanation, Preview, Rule, ScorePart
+from broadsheet.model.kinds import EVENT_KINDS
 from broadsheet.model.privacy import Backup, Dossier
-from broadsheet.model.records import EVENT_KINDS, Article, Event, Filter, Query, Reader, Vector
+from broadsheet.model.records import Article, Event, Filter, Query, Reader, Vector
 from broadsheet.model.reports import Audit, Experiment, Reindex, Run, Settings, Status, Variant
 from broadsheet.model.results import (
     Cluster,

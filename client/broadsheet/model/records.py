@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 #: A list or a one-dimensional array of numbers. Vectors are stored, and come back, as float32 arrays.
 Vector: TypeAlias = Sequence[float] | NDArray[np.number[Any]]
 
-EVENT_KINDS = ("impression", "click", "like", "share", "hide")
 #: How deep metadata may nest.
 MAX_NESTING = 16
 

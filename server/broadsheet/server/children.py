@@ -67,7 +67,7 @@ class Child:
         self.line.close()
 
 
-class Kept:
+class SupervisedChild:
     """A child that is started again whenever it dies."""
 
     def __init__(self, name: str, niceness: int, function: Callable[..., None], *arguments: Any) -> None:

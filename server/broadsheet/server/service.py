@@ -9,9 +9,9 @@ from typing import Self
 from broadsheet.model.errors import FailedPrecondition, Unavailable
 from broadsheet.model.records import Clock, now
 from broadsheet.server import children, interpreter
-from broadsheet.server.children import Child, Kept
-from broadsheet.server.newsroom.keys import Keyring
+from broadsheet.server.children import Child, SupervisedChild
 from broadsheet.server.newsroom.newsroom import Newsroom, warm
+from broadsheet.server.newsroom.operating.keys import Keyring
 from broadsheet.server.repeating import Repeating
 from broadsheet.server.rpc.handlers import Handlers
 from broadsheet.server.rpc.listening import Listening, Tls, is_loopback, vacant
@@ -81,11 +81,11 @@ def serving(
         if web_port:
             vacant(web_host, web_port)
         others = [
-            Kept(f"server {number}", 0, _serve_beside, database.url, listening, scheduler)
+            SupervisedChild(f"server {number}", 0, _serve_beside, database.url, listening, scheduler)
             for number in range(2, processes + 1)
         ]
         kept = others + (
-            [Kept("worker", children.BACKGROUND, work, database.url, scheduler)] if worker else []
+            [SupervisedChild("worker", children.BACKGROUND, work, database.url, scheduler)] if worker else []
         )
         for child in kept:
             stack.callback(child.stop)
@@ -114,7 +114,7 @@ def _answering(
 ) -> Iterator[Newsroom]:
     """Warms up, answers until the block ends, and then drains."""
     with room, ExitStack() as stack:
-        if dedicated and len(room.mirror.view.shelf) >= LARGE:
+        if dedicated and len(room.mirror.view.articles) >= LARGE:
             _compile_apart(room.mirror.view.space.article_metric)
         room.start()
         keyring.follow()

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Row, Select, and_, delete, func, literal, 
 from broadsheet.model import Article
 from broadsheet.storage import deletions
 from broadsheet.storage.columns import Floats
-from broadsheet.storage.schema import article_vectors, articles, debuts, spaces
+from broadsheet.storage.schema import article_vectors, articles, first_seen, spaces
 from broadsheet.storage.transaction import Transaction, Write, chunks
 
 _FIELDS = (
@@ -38,7 +38,7 @@ class Stored(NamedTuple):
     article: Article
     embedding: Embedding
     stored: datetime
-    debut: datetime | None
+    first_seen: datetime | None
 
 
 def put(write: Write, batch: Sequence[Article], now: datetime) -> None:
@@ -114,8 +114,8 @@ def stream(transaction: Transaction, space: int, version: int, *, opening: int) 
     """The articles written after a version that have a vector in the space, a few hundred at a time."""
     query = (
         _select(func.substr(articles.c.body, 1, opening), space)
-        .add_columns(article_vectors.c.terms, articles.c.stored, debuts.c.time)
-        .outerjoin_from(articles, debuts, debuts.c.article == articles.c.id)
+        .add_columns(article_vectors.c.terms, articles.c.stored, first_seen.c.time)
+        .outerjoin_from(articles, first_seen, first_seen.c.article == articles.c.id)
         .where(articles.c.version > version)
     )
     for rows in transaction.connection.execute(query.execution_options(yield_per=250)).partitions():
@@ -126,9 +126,9 @@ def stream(transaction: Transaction, space: int, version: int, *, opening: int) 
         ]
 
 
-def debuts_since(transaction: Transaction, version: int) -> list[tuple[str, datetime]]:
+def first_seen_since(transaction: Transaction, version: int) -> list[tuple[str, datetime]]:
     """The articles whose first event changed after a version, each with that event's time."""
-    query = select(debuts.c.article, debuts.c.time).where(debuts.c.version > version)
+    query = select(first_seen.c.article, first_seen.c.time).where(first_seen.c.version > version)
     return [(article, time) for article, time in transaction.connection.execute(query)]
 
 

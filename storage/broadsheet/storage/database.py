@@ -46,11 +46,11 @@ class Database:
             # A writer that began as a reader fails at once if another committed in between. Only the
             # writer gains from a large cache, since each commit empties those of the other connections.
             self._writer = engines.for_sqlite(url, "BEGIN IMMEDIATE", cache_mib=32)
-            self._reader = self._glancer = engines.for_sqlite(url, "BEGIN", cache_mib=2)
+            self._reader = self._autocommit = engines.for_sqlite(url, "BEGIN", cache_mib=2)
         else:
             self._writer = engines.for_postgres(url, "READ COMMITTED")
             self._reader = engines.for_postgres(url, "REPEATABLE READ")
-            self._glancer = engines.for_postgres(url, "AUTOCOMMIT")
+            self._autocommit = engines.for_postgres(url, "AUTOCOMMIT")
         try:
             self._prepare(existing)
         except BaseException as error:
@@ -104,13 +104,13 @@ class Database:
         first_line = str(cause).strip().partition("\n")[0]
         return Unavailable(f"cannot use the database {self.name}: {first_line}")
 
-    def glance(self, statement: str, values: dict[str, Any]) -> list[Any]:
+    def raw_select(self, statement: str, values: dict[str, Any]) -> list[Any]:
         """The rows of one SELECT in the driver's own spelling, for a request that is waiting.
 
         A transaction and a compiled query would cost several times what the database takes to answer.
         """
         try:
-            with closing(self._glancer.raw_connection()) as connection:
+            with closing(self._autocommit.raw_connection()) as connection:
                 try:
                     cursor = connection.cursor()
                     cursor.execute(statement, values)
@@ -118,12 +118,12 @@ class Database:
                 except Exception:
                     connection.invalidate()  # the pool has not seen the failure, and would keep it
                     raise
-        except (self._glancer.dialect.loaded_dbapi.Error, exc.SQLAlchemyError) as error:
+        except (self._autocommit.dialect.loaded_dbapi.Error, exc.SQLAlchemyError) as error:
             raise self._unusable(error) from error
 
-    def alone(self, statement: str) -> None:
+    def run_autocommit(self, statement: str) -> None:
         """Has Postgres run a statement that cannot be part of a transaction."""
-        with self._connect(self._glancer) as connection:
+        with self._connect(self._autocommit) as connection:
             connection.exec_driver_sql(statement)
 
     @contextmanager
@@ -158,7 +158,7 @@ class Database:
         return []
 
     def close(self) -> None:
-        for engine in (self._reader, self._glancer, self._writer):
+        for engine in (self._reader, self._autocommit, self._writer):
             engine.dispose()
 
     def __enter__(self) -> Self:

@@ -1,29 +1,14 @@
-"""Events: stored once each, and read back as columns."""
+"""Events: stored once each, and read back as they were recorded."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Row, bindparam, case, func, literal, or_, select
+from sqlalchemy import case, func, literal, or_, select
 
 from broadsheet.model import Event
-from broadsheet.storage.columns import EPOCH, MICROSECOND, microseconds
-from broadsheet.storage.schema import debuts, events, readers
-from broadsheet.storage.transaction import Transaction, Write, chunks
-
-
-class Columns(NamedTuple):
-    """Events side by side. `times` are Unix seconds, never later than receipt, and NaN where unknown."""
-
-    readers: Sequence[str]
-    articles: Sequence[str]
-    kinds: Sequence[str]
-    feeds: Sequence[str]
-    times: NDArray[np.float64]
-
+from broadsheet.storage.columns import EPOCH, MICROSECOND
+from broadsheet.storage.schema import events, first_seen, readers
+from broadsheet.storage.transaction import Transaction, Write
 
 _FIELDS = ("id", "version", "reader", "article", "kind", "time", "counted", "feed")
 _INSERT = f"INSERT INTO events ({', '.join(_FIELDS)}) {{}} ON CONFLICT DO NOTHING"
@@ -52,7 +37,7 @@ def record(write: Write, batch: Sequence[Event], now: datetime) -> int:
         result = write.connection.exec_driver_sql(_POSTGRES_COLUMNS, [columns], {"preserve_rowcount": True})
     if added := result.rowcount:
         _note_readers(write)
-        _note_debuts(write)
+        _note_first_seen(write)
     return added
 
 
@@ -66,69 +51,18 @@ def _note_readers(write: Write) -> None:
     write.connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=changes))
 
 
-def _note_debuts(write: Write) -> None:
+def _note_first_seen(write: Write) -> None:
     first = func.min(events.c.counted)
     new = select(events.c.article, literal(write.version), first).where(events.c.version == write.version)
     new = new.group_by(events.c.article).having(first.is_not(None))
-    insert = write.insert(debuts).from_select(["article", "version", "time"], new)
+    insert = write.insert(first_seen).from_select(["article", "version", "time"], new)
     write.connection.execute(
         insert.on_conflict_do_update(
             index_elements=["article"],
             set_={"version": write.version, "time": insert.excluded.time},
-            where=insert.excluded.time < debuts.c.time,
+            where=insert.excluded.time < first_seen.c.time,
         )
     )
-
-
-_COLUMNS = select(
-    events.c.reader, events.c.article, events.c.kind, events.c.feed, microseconds(events.c.counted)
-)
-_OF_READERS = _COLUMNS.where(events.c.reader.in_(bindparam("ids", expanding=True)))
-_ROWS_AT_A_TIME = 50_000
-#: Bounds the work where all of a site's readers are that busy.
-_FLOODS = 3
-
-
-def _columns(rows: Sequence[Row[*tuple[Any, ...]]]) -> Columns:
-    reader, article, kind, feed, time = zip(*rows, strict=True) if rows else ((), (), (), (), ())
-    return Columns(reader, article, kind, feed, np.array(time, np.float64) / 1e6)
-
-
-def of_readers(transaction: Transaction, ids: Sequence[str], *, impressions: bool) -> Iterator[Columns]:
-    """All events of these readers, in no set order."""
-    query = _OF_READERS if impressions else _OF_READERS.where(events.c.kind != "impression")
-    for chunk in chunks(ids):
-        yield _columns(transaction.connection.execute(query, {"ids": list(chunk)}).all())
-
-
-def latest(transaction: Transaction, count: int, *, impressions: bool) -> Iterator[Columns]:
-    """The latest timed events, newest first: `count` impressions, or `count` of the other kinds.
-
-    A reader who fills a twentieth of them is not counted, so that a flood cannot crowd the others out.
-    """
-    wanted = events.c.kind == "impression" if impressions else events.c.kind != "impression"
-    query = _COLUMNS.where(events.c.counted.is_not(None), wanted).order_by(events.c.counted.desc())
-    flood = count // 20
-    for _ in range(_FLOODS):
-        tally: Counter[str] = Counter()
-        result = transaction.connection.execute(
-            query.limit(count).execution_options(yield_per=_ROWS_AT_A_TIME)
-        )
-        for rows in result.partitions():
-            yield (batch := _columns(rows))
-            tally.update(batch.readers)
-        if tally.total() < count:
-            return
-        flooding = {reader: sent for reader, sent in tally.most_common(20) if sent > flood > 0}
-        if not (count := sum(flooding.values())):
-            return
-        query = query.where(microseconds(events.c.counted) < rows[-1][-1], events.c.reader.not_in(flooding))
-
-
-def everything(transaction: Transaction) -> Iterator[Columns]:
-    """All events, in no set order."""
-    result = transaction.connection.execute(_COLUMNS.execution_options(yield_per=_ROWS_AT_A_TIME))
-    return map(_columns, result.partitions())
 
 
 def as_recorded(transaction: Transaction) -> Iterator[tuple[str, str, str, str, datetime | None, str]]:

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Row, case, func, select
 
 from broadsheet.model import Experiment, Variant
+from broadsheet.model.kinds import SHOWN_KINDS
 from broadsheet.storage.schema import events, experiments
 from broadsheet.storage.transaction import Transaction, Write
 
@@ -34,7 +35,7 @@ def by_name(transaction: Transaction) -> dict[str, Experiment]:
 
 def tallies(transaction: Transaction, experiment: Experiment) -> Iterator[tuple[str, int, int]]:
     """Each reader's impressions while it ran, and how many of the articles shown they clicked."""
-    shown = func.sum(case((events.c.kind == "impression", 1), else_=0))
+    shown = func.sum(case((events.c.kind.in_(SHOWN_KINDS), 1), else_=0))
     clicked = func.max(case((events.c.kind == "click", 1), else_=0))
     pairs = select(events.c.reader, shown.label("shown"), clicked.label("clicked"))
     pairs = pairs.where(events.c.counted >= experiment.started)

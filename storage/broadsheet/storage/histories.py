@@ -37,18 +37,18 @@ class Declared(NamedTuple):
 
 
 #: An article, a kind, and microseconds since 1970, never later than receipt; None where that is unknown.
-Happening = tuple[str, str, int | None]
+EventRow = tuple[str, str, int | None]
 
 
-def of(database: Database, ids: Sequence[str]) -> tuple[dict[str, list[Happening]], dict[str, Declared]]:
+def of(database: Database, ids: Sequence[str]) -> tuple[dict[str, list[EventRow]], dict[str, Declared]]:
     """By reader: their events, if they have any, and their interests and vector, if they have either.
 
     Events with the same time, or with none, are by article, so that no feed depends on how they were stored.
     """
     if database.is_sqlite:
-        rows = database.glance(_SQLITE, {"ids": json.dumps(ids)})
+        rows = database.raw_select(_SQLITE, {"ids": json.dumps(ids)})
     else:
-        rows = database.glance(_POSTGRES, {"ids": list(ids)})
+        rows = database.raw_select(_POSTGRES, {"ids": list(ids)})
     events, declared = defaultdict(list), {}
     for id, text, vector in rows:
         values = json.loads(text or "[]") or ()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import Row, delete, func, select, union
 
+from broadsheet.model.kinds import SHOWN_KINDS
 from broadsheet.storage import schema, site
 from broadsheet.storage.columns import Floats
 from broadsheet.storage.readers import ids_since
@@ -38,7 +39,7 @@ def stale_since(transaction: Transaction, version: int, *, limit: int | None = N
         select(articles.c.id).where(articles.c.version > version),
         select(log.c.id).where(log.c.version > version, log.c.kind == "article"),
     )
-    query = select(events.c.reader).where(events.c.article.in_(touched), events.c.kind != "impression")
+    query = select(events.c.reader).where(events.c.article.in_(touched), events.c.kind.not_in(SHOWN_KINDS))
     return sorted({*transaction.connection.scalars(query.distinct().limit(limit)), *active})
 
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import delete, exists, func, insert, select, update
 
 from broadsheet.storage import readers as stored_readers
-from broadsheet.storage.schema import articles, debuts, events, milestones, readers, runs, site
+from broadsheet.storage.schema import articles, events, first_seen, milestones, readers, runs, site
 from broadsheet.storage.transaction import Write, chunks
 
 _MILESTONE_EVERY = timedelta(days=1)
@@ -42,11 +42,11 @@ def remove_events(write: Write, before: datetime, limit: int, now: datetime) -> 
     return len(touched)
 
 
-def remove_debuts(write: Write, before: datetime) -> None:
+def remove_first_seen(write: Write, before: datetime) -> None:
     """Forgets the old first events of articles of which nothing else is left."""
-    stored, read = articles.c.id == debuts.c.article, events.c.article == debuts.c.article
+    stored, read = articles.c.id == first_seen.c.article, events.c.article == first_seen.c.article
     write.connection.execute(
-        delete(debuts).where(debuts.c.time < before, ~exists().where(stored), ~exists().where(read))
+        delete(first_seen).where(first_seen.c.time < before, ~exists().where(stored), ~exists().where(read))
     )
 
 

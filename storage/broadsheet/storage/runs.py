@@ -16,14 +16,14 @@ _FIELDS = [field.name for field in fields(Run) if field.name != "serving"]
 _SERVING = select(func.coalesce(site.c.run, 0)).scalar_subquery()
 
 
-class Found(NamedTuple):
+class RunClusters(NamedTuple):
     """What a run found: its encoded clusters, and for each a label, terms and sections."""
 
     centroids: bytes
     labels: list[dict[str, Any]]
 
 
-def add(write: Write, run: Run, version: int, found: Found | None) -> Run:
+def add(write: Write, run: Run, version: int, found: RunClusters | None) -> Run:
     """Stores a run made from the data up to `version` under the next id, and drops the oldest."""
     run = replace(run, id=(write.connection.scalar(select(func.max(runs.c.id))) or 0) + 1)
     values = {name: getattr(run, name) for name in _FIELDS} | (found._asdict() if found else {"labels": []})
@@ -51,11 +51,11 @@ def last_version(transaction: Transaction) -> int:
     return transaction.connection.scalar(select(func.max(runs.c.version))) or 0
 
 
-def found(transaction: Transaction, id: int) -> Found | None:
+def found(transaction: Transaction, id: int) -> RunClusters | None:
     """None for a run that failed or is no longer kept."""
     query = select(runs.c.centroids, runs.c.labels).where(runs.c.id == id, runs.c.centroids.is_not(None))
     row = transaction.connection.execute(query).first()
-    return Found(*row) if row else None
+    return RunClusters(*row) if row else None
 
 
 def move(write: Write, id: int, centroids: bytes | None) -> None:

@@ -74,8 +74,8 @@ events = Table(
     Index("ix_events_history", "reader", "counted", "article", "kind"),
 )
 
-debuts = Table(  # each article's first event, which stands in for an unknown publication time
-    "debuts",
+first_seen = Table(  # each article's first event, which stands in for an unknown publication time
+    "debuts",  # the name that format 1 gave it
     metadata,
     Column("article", Id, primary_key=True),
     Column("version", BigInteger, nullable=False, index=True),

@@ -30,7 +30,7 @@ def compact(database: Database) -> None:
     """
     if not database.is_sqlite:
         # The planner's statistics hold sample values, and so readers' ids.
-        database.alone(f"VACUUM (FULL, ANALYZE) {', '.join(metadata.tables)}")
+        database.run_autocommit(f"VACUUM (FULL, ANALYZE) {', '.join(metadata.tables)}")
         return
     try:
         with closing(sqlite3.connect(database.name, LOCK_WAIT_SECONDS)) as file:

@@ -38,7 +38,7 @@ def runs(
     as_json: Json = False,
 ) -> None:
     """List the worker's runs, show one, or go back to one."""
-    from broadsheet.server.newsroom.status import kept_run, kept_runs
+    from broadsheet.server.newsroom.operating.status import kept_run, kept_runs
     from broadsheet.server.worker import runs
 
     if restore:

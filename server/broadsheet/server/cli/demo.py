@@ -17,17 +17,17 @@ from broadsheet.server.progress import Progress
 
 if TYPE_CHECKING:
     from broadsheet.client import Client
-    from broadsheet.server.demo import Gazette
+    from broadsheet.server.demo import SyntheticSite
 
 app = typer.Typer()
 
 _FIRST_MOMENTS = 40
 
 
-def _tour(news: "Client", gazette: "Gazette", progress: Progress) -> dict[str, Any]:
+def _tour(news: "Client", synthetic: "SyntheticSite", progress: Progress) -> dict[str, Any]:
     progress("storing articles and clicks", 0, None)
-    news.put_articles(gazette.articles)
-    news.record(gazette.history())
+    news.put_articles(synthetic.articles)
+    news.record(synthetic.history())
     progress("clustering readers", 0, None)
     news.run_worker()
     progress("building and auditing the index", 0, None)
@@ -36,8 +36,8 @@ def _tour(news: "Client", gazette: "Gazette", progress: Progress) -> dict[str, A
         "status": news.status(),
         "clusters": news.clusters(),
         "editions": news.editions(limit=3),
-        "feeds": {reader: news.feed(reader, 5) for reader in gazette.readers[:2]},
-        "tastes": {reader: gazette.taste(reader) for reader in gazette.readers[:2]},
+        "feeds": {reader: news.feed(reader, 5) for reader in synthetic.readers[:2]},
+        "tastes": {reader: synthetic.taste(reader) for reader in synthetic.readers[:2]},
         "audit": audit,
     }
 
@@ -78,8 +78,8 @@ def demo(
     from broadsheet.client import Client, FailedPrecondition
     from broadsheet.model.records import now
     from broadsheet.server.children import stop_signal
-    from broadsheet.server.demo import Gazette
-    from broadsheet.server.newsroom.status import status
+    from broadsheet.server.demo import SyntheticSite
+    from broadsheet.server.newsroom.operating.status import status
     from broadsheet.server.service import serving
 
     logs.begin(logging.ERROR)
@@ -96,12 +96,12 @@ def demo(
             address = stack.enter_context(
                 serving(database, port=port, worker=serve, web_port=web_port if serve else None)
             )
-            news, gazette = stack.enter_context(Client(address)), Gazette(now())
-            tour = _tour(news, gazette, progress)
+            news, synthetic = stack.enter_context(Client(address)), SyntheticSite(now())
+            tour = _tour(news, synthetic, progress)
             if serve:  # so that the dashboard opens with click rates, and a second run to compare
                 progress("letting the first visitors in", 0, None)
                 for _ in range(_FIRST_MOMENTS):
-                    gazette.live(news, now())
+                    synthetic.live(news, now())
                 news.run_worker()
         show(tour, as_json, _render)
         if serve:
@@ -111,4 +111,4 @@ def demo(
             if browser and sys.stdout.isatty():
                 typer.launch(dashboard)
             while not stopping.wait(1):
-                gazette.live(news, now())
+                synthetic.live(news, now())

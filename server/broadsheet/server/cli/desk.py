@@ -23,7 +23,7 @@ Author = Annotated[str, typer.Option(help="Who makes the rule; your login name i
 
 def _rules(found: Sequence["Rule"]) -> Lines:
     from broadsheet.model.records import now
-    from broadsheet.server.newsroom.rules import described, state_of
+    from broadsheet.server.newsroom.writing.rules import described, state_of
 
     if not found:
         yield "There are no rules. Add one with `broadsheet rule add`."
@@ -124,7 +124,7 @@ def add(
 def list_rules(db: Db = DEFAULT_DB, as_json: Json = False) -> None:
     """Show every rule, in the order in which they win a conflict."""
     with newsroom(db, existing=True) as room:
-        show(room.mirror.view.steering.rules, as_json, _rules)
+        show(room.mirror.view.rule_plans.rules, as_json, _rules)
 
 
 @rule.command()

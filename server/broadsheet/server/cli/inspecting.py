@@ -14,7 +14,7 @@ app = typer.Typer()
 @app.command()
 def status(db: Db = DEFAULT_DB, as_json: Json = False) -> None:
     """Show what is stored and what is being served."""
-    from broadsheet.server.newsroom.status import status
+    from broadsheet.server.newsroom.operating.status import status
 
     with opened(db) as database:
         show(status(database), as_json, reports.status)

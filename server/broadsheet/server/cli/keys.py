@@ -25,7 +25,7 @@ def create(
 ) -> None:
     """Make a key and print it, this once. From the first key on, every call needs one."""
     from broadsheet.model.records import now
-    from broadsheet.server.newsroom import keys
+    from broadsheet.server.newsroom.operating import keys
 
     with opened(db) as database:
         secret = keys.create(database, name, role, now(), rate)
@@ -37,7 +37,7 @@ def create(
 def revoke(name: Name, db: Db = DEFAULT_DB) -> None:
     """Stop a key from working. Revoking the last one leaves the site closed."""
     from broadsheet.model.records import now
-    from broadsheet.server.newsroom import keys
+    from broadsheet.server.newsroom.operating import keys
 
     with opened(db, existing=True) as database:
         keys.revoke(database, name, now())
@@ -47,7 +47,7 @@ def revoke(name: Name, db: Db = DEFAULT_DB) -> None:
 @app.command()
 def clear(db: Db = DEFAULT_DB) -> None:
     """Forget every key, so that servers on loopback let everybody in again."""
-    from broadsheet.server.newsroom import keys
+    from broadsheet.server.newsroom.operating import keys
 
     with opened(db, existing=True) as database:
         keys.clear(database)
@@ -63,7 +63,7 @@ def _render(keys: list[dict[str, Any]]) -> Lines:
 @app.command("list")
 def list_keys(db: Db = DEFAULT_DB, as_json: Json = False) -> None:
     """Show the keys, without their secrets."""
-    from broadsheet.server.newsroom import keys
+    from broadsheet.server.newsroom.operating import keys
 
     with opened(db, existing=True) as database:
         show([key._asdict() for key in keys.listed(database)], as_json, _render)

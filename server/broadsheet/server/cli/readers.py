@@ -25,7 +25,7 @@ def export(
     _: Annotated[bool, typer.Option("--json", help="It prints JSON anyway.")] = True,
 ) -> None:
     """Print all that is held about a reader, as JSON."""
-    from broadsheet.server.newsroom import privacy
+    from broadsheet.server.newsroom.writing import privacy
 
     with newsroom(db, existing=True) as room:
         show(privacy.export(room, id), True, lambda _: [])
@@ -34,7 +34,7 @@ def export(
 @app.command()
 def erase(ids: Readers, db: Db = DEFAULT_DB, as_json: Json = False) -> None:
     """Delete readers with their events and vectors."""
-    from broadsheet.server.newsroom.intake import Intake
+    from broadsheet.server.newsroom.writing.intake import Intake
 
     with opened(db, existing=True) as database:
         _counted(Intake(database).delete_readers(ids), as_json, "Readers erased")
@@ -49,7 +49,7 @@ def merge(
 ) -> None:
     """Give an anonymous reader's history to an account, and erase the anonymous id."""
     from broadsheet.model.records import now
-    from broadsheet.server.newsroom import privacy
+    from broadsheet.server.newsroom.writing import privacy
 
     with opened(db, existing=True) as database:
         _counted(privacy.merge(database, anonymous, account, now()), as_json, "Events moved")
@@ -59,7 +59,7 @@ def merge(
 def opt_out(ids: Readers, db: Db = DEFAULT_DB, as_json: Json = False) -> None:
     """Erase readers, and store nothing more about them. They get the front page."""
     from broadsheet.model.records import now
-    from broadsheet.server.newsroom import privacy
+    from broadsheet.server.newsroom.writing import privacy
 
     with opened(db, existing=True) as database:
         _counted(privacy.opt_out(database, ids, now()), as_json, "Readers newly opted out")
@@ -68,7 +68,7 @@ def opt_out(ids: Readers, db: Db = DEFAULT_DB, as_json: Json = False) -> None:
 @app.command()
 def opt_in(ids: Readers, db: Db = DEFAULT_DB, as_json: Json = False) -> None:
     """Let readers who opted out be profiled again."""
-    from broadsheet.server.newsroom import privacy
+    from broadsheet.server.newsroom.writing import privacy
 
     with opened(db, existing=True) as database:
         _counted(privacy.opt_in(database, ids), as_json, "Readers opted in again")

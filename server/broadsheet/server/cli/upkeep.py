@@ -69,7 +69,7 @@ def backup(
     as_json: Json = False,
 ) -> None:
     """Copy the database into one file, and compare every table. Servers need not stop."""
-    from broadsheet.server.newsroom import backups
+    from broadsheet.server.newsroom.operating import backups
 
     with opened(db, existing=True) as database, progress_bars() as progress:
         made = backups.back_up(database, file, progress, replace=replace)
@@ -92,7 +92,7 @@ def restore(
     as_json: Json = False,
 ) -> None:
     """Fill a SQLite or Postgres database from a backup, all or nothing, and compare every table."""
-    from broadsheet.server.newsroom import backups
+    from broadsheet.server.newsroom.operating import backups
 
     with progress_bars() as progress:
         tables = backups.restore(source, db, progress, replace=replace)

@@ -2,13 +2,14 @@
 
 import math
 
-import numba
 import numpy as np
+
+from broadsheet.server.jit import kernel_with_gil
 
 from .geometry import Floats
 
 
-@numba.njit(cache=True)
+@kernel_with_gil
 def weigh(distances: Floats, steepness: Floats) -> Floats:
     """Float64 memberships from each reader's squared distances to the centroids, both (n, K)."""
     weights = np.zeros(distances.shape)
@@ -26,7 +27,7 @@ def weigh(distances: Floats, steepness: Floats) -> Floats:
     return weights
 
 
-@numba.njit(cache=True, fastmath={"reassoc", "contract"})
+@kernel_with_gil
 def distances_from(vector: Floats, centroids: Floats) -> tuple[Floats, float]:
     """One reader's squared distances to the centroids, (1, K), and the least of them."""
     distances, least = np.zeros((1, len(centroids)), np.float32), np.inf

@@ -1,5 +1,5 @@
 """A generated newsroom with planted tastes, for the demo and for tests."""
 
-from broadsheet.server.demo.gazette import Gazette
+from broadsheet.server.demo.synthetic_site import SyntheticSite
 
-__all__ = ["Gazette"]
+__all__ = ["SyntheticSite"]

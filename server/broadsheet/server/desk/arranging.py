@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from broadsheet.server.desk.plans import NO_PLAN, Plan
-from broadsheet.server.index.jit import step
-from broadsheet.server.ranking import REASONS, Page, Shelf
-from broadsheet.server.ranking.arrays import NO_SLOTS, Floats, Ints
-from broadsheet.server.ranking.jit import brief
+from broadsheet.server.jit import inlined, kernel_with_gil
+from broadsheet.server.ranking import REASONS, ArticleTable, Page
+from broadsheet.server.ranking.arrays import NO_ROWS, Floats, Ints
 
 USUAL_VARIETY = 0.1
 #: How many articles are in the running for each place.
@@ -32,7 +31,7 @@ Ranked = Callable[[int], Page]
 
 
 class Arrangement(NamedTuple):
-    slots: list[int]
+    rows: list[int]
     scores: list[float]
     """The ranking's scores, left in their places, so that they never rise."""
     reasons: list[str]
@@ -43,16 +42,16 @@ class Arrangement(NamedTuple):
 def arrange(
     ranked: Ranked,
     limit: int,
-    shelf: Shelf,
+    articles: ArticleTable,
     stories: Ints,
     plan: Plan,
     variety: float,
-    barred: Ints = NO_SLOTS,
+    barred: Ints = NO_ROWS,
     shown: Sequence[int] = (),
 ) -> Arrangement:
     """The `limit` articles that follow those `shown`; fewer only if no more are left.
 
-    `stories` gives each slot's story, as int32. No story comes twice, nor does that of a `barred` slot.
+    `stories` gives each row's story, as int32. No story comes twice, nor does that of a `barred` row.
     In `shown`, -1 stands for an article that has gone since.
     """
     start = len(shown)
@@ -64,11 +63,11 @@ def arrange(
         page = ranked(depth)
         scored = page.source in _SCORED
         end = _fill(
-            page.slots,
-            np.array(page.scores, np.float64) if scored else -np.log1p(np.arange(len(page.slots))),
+            page.rows,
+            np.array(page.scores, np.float64) if scored else -np.log1p(np.arange(len(page.rows))),
             page.exhausted,
-            shelf.vectors,
-            shelf.sections,
+            articles.vectors,
+            articles.sections,
             stories,
             barred,
             *plan,
@@ -78,9 +77,9 @@ def arrange(
             origins,
         )
         depth *= 3
-    slots, scores = placed[start:end].tolist(), page.scores[start:end].tolist()
-    if len(scores) < len(slots):  # some of those placed are not in the ranking
-        scores += [float(page.scores.min(initial=0))] * (len(slots) - len(scores))
+    rows, scores = placed[start:end].tolist(), page.scores[start:end].tolist()
+    if len(scores) < len(rows):  # some of those placed are not in the ranking
+        scores += [float(page.scores.min(initial=0))] * (len(rows) - len(scores))
     offered, boosts = page.codes.tolist(), plan.boosts
     reasons = [
         REASONS[offered[origin]]
@@ -88,43 +87,43 @@ def arrange(
         else "pinned"
         if origin == _PINNED
         else "boosted"
-        if len(boosts) and boosts[slot] > 0
+        if len(boosts) and boosts[row] > 0
         else "balance"
-        for origin, slot in zip(origins[start:end].tolist(), slots, strict=True)
+        for origin, row in zip(origins[start:end].tolist(), rows, strict=True)
     ]
-    return Arrangement(slots, scores, reasons, page)
+    return Arrangement(rows, scores, reasons, page)
 
 
-def varied(variety: float, limit: int = 10) -> Callable[[Page, Shelf], Ints]:
+def varied(variety: float, limit: int = 10) -> Callable[[Page, ArticleTable], Ints]:
     """What a variety setting alone makes of a ranking, for a replay to measure."""
 
-    def arranged(page: Page, shelf: Shelf) -> Ints:
-        whole = Page(page.slots, page.scores, page.codes, page.source, True)
-        stories = np.arange(len(shelf), dtype=np.int32)
-        return np.array(arrange(lambda _: whole, limit, shelf, stories, NO_PLAN, variety).slots, np.int32)
+    def arranged(page: Page, articles: ArticleTable) -> Ints:
+        whole = Page(page.rows, page.scores, page.codes, page.source, True)
+        stories = np.arange(len(articles), dtype=np.int32)
+        return np.array(arrange(lambda _: whole, limit, articles, stories, NO_PLAN, variety).rows, np.int32)
 
     return arranged
 
 
 def warm() -> None:
     """Compiles the kernel before the first request needs it."""
-    slots = np.zeros(1, np.int32)
-    shelf = Shelf(["a"], {"a": 0}, np.ones((1, 1), np.float32), slots, ["news"], np.zeros(1), True)
-    varied(USUAL_VARIETY)(Page(slots, np.zeros(1), slots, "edition", True), shelf)
+    rows = np.zeros(1, np.int32)
+    articles = ArticleTable(["a"], {"a": 0}, np.ones((1, 1), np.float32), rows, ["news"], np.zeros(1), True)
+    varied(USUAL_VARIETY)(Page(rows, np.zeros(1), rows, "edition", True), articles)
 
 
-@step
+@inlined
 def _has(bits: Ints, story: int) -> bool:
     return bool(bits[story >> 5] >> (story & 31) & 1)
 
 
-@step
+@inlined
 def _add(bits: Ints, story: int) -> None:
     bits[story >> 5] |= 1 << (story & 31)
 
 
-@step
-def _crowd(slot: int, placed: Ints, place: int, vectors: Floats, sections: Ints, enough: float) -> float:
+@inlined
+def _crowd(row: int, placed: Ints, place: int, vectors: Floats, sections: Ints, enough: float) -> float:
     """How like the articles just before `place` this one is: half by section, half by cosine.
 
     It stops counting beyond `enough`.
@@ -135,12 +134,12 @@ def _crowd(slot: int, placed: Ints, place: int, vectors: Floats, sections: Ints,
         if other >= 0:
             dot = own = theirs = np.float32(0)
             for j in range(vectors.shape[1]):
-                dot += vectors[slot, j] * vectors[other, j]
-                own += vectors[slot, j] * vectors[slot, j]
+                dot += vectors[row, j] * vectors[other, j]
+                own += vectors[row, j] * vectors[row, j]
                 theirs += vectors[other, j] * vectors[other, j]
             if dot > 0 and own > 0 and theirs > 0:
                 crowd += weight * dot / (np.sqrt(own) * np.sqrt(theirs))
-            if sections[slot] >= 0 and sections[slot] == sections[other]:
+            if sections[row] >= 0 and sections[row] == sections[other]:
                 crowd += weight
             if crowd > enough:
                 break
@@ -148,9 +147,9 @@ def _crowd(slot: int, placed: Ints, place: int, vectors: Floats, sections: Ints,
     return crowd
 
 
-@brief
+@kernel_with_gil
 def _fill(
-    slots: Ints,
+    rows: Ints,
     scores: Floats,
     complete: bool,
     vectors: Floats,
@@ -167,17 +166,17 @@ def _fill(
     placed: Ints,
     origins: Ints,
 ) -> int:
-    """Fills `placed` from `start`, and returns where it stopped; `_STARVED` if it needs more `slots`.
+    """Fills `placed` from `start`, and returns where it stopped; `_STARVED` if it needs more `rows`.
 
-    `origins` gets each article's position in `slots`, or else `_PINNED` or `_RESERVE`.
+    `origins` gets each article's position in `rows`, or else `_PINNED` or `_RESERVE`.
     """
     taken = np.zeros(len(stories) // 32 + 1, np.int64)
     counts = np.zeros(len(caps), np.int64)
     window = np.zeros(WINDOW + 1, np.int64)
     due = np.zeros(len(pins) + 1, np.int64)
-    for slot in barred:
-        if slot < len(stories):
-            _add(taken, stories[slot])
+    for row in barred:
+        if row < len(stories):
+            _add(taken, stories[row])
     for place in range(start):
         if placed[place] >= 0:
             _add(taken, stories[placed[place]])
@@ -194,12 +193,12 @@ def _fill(
     for place in range(start, len(placed)):
         kept = 0
         for k in range(size):
-            if not _has(taken, stories[slots[window[k]]]):
+            if not _has(taken, stories[rows[window[k]]]):
                 window[kept] = window[k]
                 kept += 1
         size = kept
-        while size < WINDOW and cursor < len(slots):
-            if not _has(taken, stories[slots[cursor]]):
+        while size < WINDOW and cursor < len(rows):
+            if not _has(taken, stories[rows[cursor]]):
                 window[size] = cursor
                 size += 1
             cursor += 1
@@ -224,26 +223,26 @@ def _fill(
                 spare += 1
 
             # If every article is capped, the cap gives way.
-            choice, origin, best = slots[window[0]], window[0], -np.inf
+            choice, origin, best = rows[window[0]], window[0], -np.inf
             held = False
             for k in range(size + (spare < len(reserve))):
                 if k < size:
-                    slot, value = slots[window[k]], scores[window[k]]
-                    if len(caps) and counts[sections[slot]] >= caps[sections[slot]] * room:
+                    row, value = rows[window[k]], scores[window[k]]
+                    if len(caps) and counts[sections[row]] >= caps[sections[row]] * room:
                         held = True
                         continue
                     if len(boosts):
-                        value += boosts[slot]
-                        held |= boosts[slot] < 0
+                        value += boosts[row]
+                        held |= boosts[row] < 0
                 else:
-                    slot, value = reserve[spare], scores[window[size - 1]] + offsets[spare]
-                    if not (held or len(boosts) and boosts[slot] > 0):
+                    row, value = reserve[spare], scores[window[size - 1]] + offsets[spare]
+                    if not (held or len(boosts) and boosts[row] > 0):
                         break  # a rule must leave alone the lists that it does not touch
                 if value > best and crowding:
                     enough = (value - best) / crowding
-                    value -= crowding * _crowd(slot, placed, place, vectors, sections, enough)
+                    value -= crowding * _crowd(row, placed, place, vectors, sections, enough)
                 if value > best:
-                    choice, origin, best = slot, window[k] if k < size else _RESERVE, value
+                    choice, origin, best = row, window[k] if k < size else _RESERVE, value
         placed[place], origins[place] = choice, origin
         _add(taken, stories[choice])
         if len(caps):

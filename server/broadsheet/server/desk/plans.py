@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from broadsheet.model.desk import RULE_ACTIONS, Rule
-from broadsheet.server.ranking import Shelf
+from broadsheet.server.ranking import ArticleTable
 from broadsheet.server.ranking.arrays import Floats, Ints, Mask
 
 # How many articles a boost may bring in from outside the ranking, and how many stand by for caps and burials.
@@ -19,13 +19,13 @@ class Plan(NamedTuple):
     """What the rules ask of one audience's lists. An array is empty where no rule needs it."""
 
     pins: Ints
-    """Int32 (n, 2): a place, counted from 0, and the slot pinned there; by place."""
+    """Int32 (n, 2): a place, counted from 0, and the row pinned there; by place."""
     boosts: Floats
-    """Float32, by slot: what is added to its score."""
+    """Float32, by row: what is added to its score."""
     caps: Floats
     """Float64, by section code: the most that its share may be."""
     reserve: Ints
-    """Int32 slots that may come in although the ranking did not offer them, best first."""
+    """Int32 rows that may come in although the ranking did not offer them, best first."""
     offsets: Floats
     """Float32: how each of those scores against the last article that is in the running."""
 
@@ -71,31 +71,28 @@ class Planner:
     """Makes plans from the rules that cover one audience at one time."""
 
     def __init__(
-        self, rules: Sequence[Rule], named: Callable[[Rule], Ints], shelf: Shelf, standing: Floats
+        self, rules: Sequence[Rule], named: Callable[[Rule], Ints], articles: ArticleTable, standing: Floats
     ) -> None:
-        """`rules` are by precedence, and `named` gives each one's slots.
+        """`rules` are by precedence, and `named` gives each one's rows.
 
-        `standing` orders the whole shelf for everybody, by slot; higher is better.
+        `standing` orders the whole article table for everybody, by row; higher is better.
         """
-        self._shelf, self._standing = shelf, standing
+        self._articles, self._standing = articles, standing
         self._pins = [
-            ((rule.slot or 1) - 1, int(slot))
-            for rule in rules
-            if rule.action == "pin"
-            for slot in named(rule)
+            ((rule.slot or 1) - 1, int(row)) for rule in rules if rule.action == "pin" for row in named(rule)
         ]
         self._blocked = [named(rule) for rule in rules if rule.action == "block" and rule.clusters]
         self._raised = [named(rule) for rule in rules if rule.action == "boost"]
         self._boosts, self._caps = NO_PLAN.boosts, NO_PLAN.caps
         if weighted := [rule for rule in rules if rule.strength]:
-            self._boosts = np.zeros(len(shelf), np.float32)
+            self._boosts = np.zeros(len(articles), np.float32)
             for rule in weighted:
                 self._boosts[named(rule)] += lift(rule)
         shares = [(composed(rule.section), rule.share) for rule in rules if rule.share]
-        if capping := [(section, share) for section, share in shares if section in shelf.section_names]:
-            self._caps = np.ones(len(shelf.section_names) + 1)  # the last is for articles with no section
+        if capping := [(section, share) for section, share in shares if section in articles.section_names]:
+            self._caps = np.ones(len(articles.section_names) + 1)  # the last is for articles with no section
             for section, share in capping:
-                code = shelf.section_names.index(section)
+                code = articles.section_names.index(section)
                 self._caps[code] = min(self._caps[code], share)
 
     def unblocked(self, eligible: Mask) -> Mask:
@@ -107,38 +104,38 @@ class Planner:
         return allowed
 
     def plan(self, allowed: Mask, stories: Ints) -> Plan:
-        """The plan for lists of the `allowed` slots. `stories` gives each slot's story."""
+        """The plan for lists of the `allowed` rows. `stories` gives each row's story."""
         return Plan(self._places(allowed, stories), self._boosts, self._caps, *self._reserve(allowed))
 
     def _places(self, allowed: Mask, stories: Ints) -> Ints:
         """A story is pinned once. A pin that loses its place takes the next free one."""
         places: dict[int, int] = {}
         pinned = set()
-        for place, slot in self._pins:
-            if allowed[slot] and stories[slot] not in pinned:
-                pinned.add(stories[slot])
+        for place, row in self._pins:
+            if allowed[row] and stories[row] not in pinned:
+                pinned.add(stories[row])
                 while place in places:
                     place += 1
-                places[place] = slot
+                places[place] = row
         return np.array(sorted(places.items()), np.int32).reshape(-1, 2)
 
     def _reserve(self, allowed: Mask) -> tuple[Ints, Floats]:
         """Each boost's best articles, and others to stand in for those that are capped or buried."""
-        lists = [self._best(slots[allowed[slots]], _BROUGHT) for slots in self._raised]
+        lists = [self._best(rows[allowed[rows]], _BROUGHT) for rows in self._raised]
         if len(self._caps) or self._boosts.min(initial=0) < 0:
             every = np.flatnonzero(allowed)
-            free = self._caps[self._shelf.sections[every]] == 1 if len(self._caps) else allowed[every]
+            free = self._caps[self._articles.sections[every]] == 1 if len(self._caps) else allowed[every]
             free &= self._boosts[every] >= 0 if len(self._boosts) else True
             lists += [self._best(every[free], _SPARE), self._best(every[~free], _SPARE)]
         if not lists:
             return NO_PLAN.reserve, NO_PLAN.offsets
-        slots = np.concatenate(lists)
+        rows = np.concatenate(lists)
         # Clicks fall off about as 1 / rank does, and a score is a log of odds.
         offsets = np.concatenate([-np.log(np.arange(2, len(each) + 2)) for each in lists])
-        offsets += self._boosts[slots] if len(self._boosts) else 0
+        offsets += self._boosts[rows] if len(self._boosts) else 0
         order = np.argsort(-offsets, kind="stable")
-        order = order[np.sort(np.unique(slots[order], return_index=True)[1])]
-        return slots[order].astype(np.int32), offsets[order].astype(np.float32)
+        order = order[np.sort(np.unique(rows[order], return_index=True)[1])]
+        return rows[order].astype(np.int32), offsets[order].astype(np.float32)
 
-    def _best(self, slots: Ints, count: int) -> Ints:
-        return slots[self._shelf.best(slots, self._standing[slots], count)]
+    def _best(self, rows: Ints, count: int) -> Ints:
+        return rows[self._articles.best(rows, self._standing[rows], count)]

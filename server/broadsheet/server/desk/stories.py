@@ -49,33 +49,33 @@ class Stories:
 
     def __init__(self, summary: Callable[[int], Summary]) -> None:
         self._summary = summary
-        #: (bands, slots): the headline's bands, then the opening's.
+        #: (bands, rows): the headline's bands, then the opening's.
         self._keys = np.zeros((_HASHES, 0), np.uint32)
         self._copies: defaultdict[int, set[int]] = defaultdict(set)
         self._changed: set[int] = set()
         self._table = np.empty(0, np.int32)
 
-    def put(self, slots: Sequence[int], summaries: Sequence[Summary]) -> None:
+    def put(self, rows: Sequence[int], summaries: Sequence[Summary]) -> None:
         """Notes new or changed articles. One that is deleted is put as a summary with no text."""
-        if (size := max(slots, default=-1) + 1) > self._keys.shape[1]:
+        if (size := max(rows, default=-1) + 1) > self._keys.shape[1]:
             self._keys = np.pad(self._keys, ((0, 0), (0, size + size // 2 - self._keys.shape[1])))
         parts = _signatures([each.title for each in summaries]), _signatures([s.teaser for s in summaries])
-        self._keys[:, slots] = np.hstack(parts).view(np.uint32).T
-        self._changed.update(slots)
+        self._keys[:, rows] = np.hstack(parts).view(np.uint32).T
+        self._changed.update(rows)
 
     def settle(self, size: int) -> Ints:
-        """Int32 (size,): each slot's story, which is the lowest slot among its copies. Do not change it."""
+        """Int32 (size,): each row's story, which is the lowest row among its copies. Do not change it."""
         changed = np.fromiter(self._changed, np.int64, len(self._changed))
         touched = self._changed & self._copies.keys()
         self._changed = set()
-        for slot in list(touched):
-            for other in self._copies.pop(slot):
-                self._copies[other].discard(slot)
+        for row in list(touched):
+            for other in self._copies.pop(row):
+                self._copies[other].discard(row)
                 touched.add(other)
 
         @lru_cache(1 << 14)
-        def wording(slot: int) -> Wording:
-            return Wording.of(self._summary(slot).title, self._summary(slot).teaser)
+        def wording(row: int) -> Wording:
+            return Wording.of(self._summary(row).title, self._summary(row).teaser)
 
         for one, other in self._pairs(changed, size).tolist():
             first, second = self._summary(one).published, self._summary(other).published
@@ -93,14 +93,14 @@ class Stories:
         self._table = table
         return table
 
-    def _group(self, slot: int) -> set[int]:
-        group, edge = {slot}, {slot}
+    def _group(self, row: int) -> set[int]:
+        group, edge = {row}, {row}
         while edge := {other for each in edge for other in self._copies.get(each, ())} - group:
             group |= edge
         return group
 
     def _pairs(self, changed: Ints, size: int) -> Ints:
-        """(n, 2): changed slots, each with the few others whose signatures are most like its own."""
+        """(n, 2): changed rows, each with the few others whose signatures are most like its own."""
         is_changed = np.zeros(size, bool)
         is_changed[changed] = True
         found = [np.empty(0, np.int64)]

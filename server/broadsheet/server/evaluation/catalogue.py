@@ -7,9 +7,9 @@ import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server import clustering, text
-from broadsheet.server.ranking import Log, Shelf, tastes
+from broadsheet.server.ranking import ArticleTable, Log, tastes
 from broadsheet.server.ranking.arrays import Floats
-from broadsheet.server.ranking.timeline import Timeline
+from broadsheet.server.ranking.training.timeline import Timeline
 
 # A run fits on a sample of the readers anyway, and a space on a sample of the articles.
 CLUSTERED, FITTED = 65_536, 100_000
@@ -17,7 +17,7 @@ CLUSTERED, FITTED = 65_536, 100_000
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
-    """One entry an article, in the order of the log's slots. Give `documents` or `vectors`."""
+    """One entry an article, in the order of the log's rows. Give `documents` or `vectors`."""
 
     ids: Sequence[str]
     sections: Sequence[str]
@@ -51,12 +51,12 @@ class Catalogue:
         np.minimum.at(first, log.articles, np.where(np.isnan(log.times), start, log.times))
         return first if self.published is None else np.where(np.isnan(self.published), first, self.published)
 
-    def shelf(self, born: Floats, now: float, vectoriser: str, seed: int) -> Shelf:
+    def articles(self, born: Floats, now: float, vectoriser: str, seed: int) -> ArticleTable:
         """Every article, in a space that is fitted only to those born before `now`."""
         if self.documents is not None:
             known = np.flatnonzero(born < now)
             known = known[np.argsort(born[known], kind="stable")[-FITTED:]]
-            space = text.fit(vectoriser, [self.documents[slot] for slot in known.tolist()], seed=seed)
+            space = text.fit(vectoriser, [self.documents[row] for row in known.tolist()], seed=seed)
             vectors = space.transform(self.documents)
         else:
             vectors = np.array(self.vectors, np.float32)
@@ -65,13 +65,13 @@ class Catalogue:
         names = sorted(set(self.sections) - {""})
         code = {name: position for position, name in enumerate(names)}
         sections = np.array([code.get(name, -1) for name in self.sections], np.int32)
-        slots = {name: slot for slot, name in enumerate(self.ids)}
-        return Shelf(self.ids, slots, vectors, sections, names, born, self.spherical)
+        rows = {name: row for row, name in enumerate(self.ids)}
+        return ArticleTable(self.ids, rows, vectors, sections, names, born, self.spherical)
 
 
 def clusters_at(
     timeline: Timeline,
-    shelf: Shelf,
+    articles: ArticleTable,
     now: float,
     count: int | None,
     previous: clustering.Clusters | None,
@@ -81,12 +81,12 @@ def clusters_at(
     past = timeline.before(now)
     readers = np.flatnonzero(np.bincount(past.readers[past.read]))
     readers = np.sort(np.random.default_rng(seed).permutation(readers)[:CLUSTERED])
-    taste = tastes(timeline.histories(readers, now), shelf, len(readers))
+    taste = tastes(timeline.histories(readers, now), articles, len(readers))
     shard = clustering.Shard(
         taste.vectors, taste.clicks.astype(np.float32), taste.focus, readers.astype(np.uint64)
     )
     shard = shard[np.flatnonzero(taste.vectors.any(axis=1))]
     outcome = clustering.cluster_readers(
-        [lambda: shard], spherical=shelf.spherical, clusters=count, previous=previous, seed=seed
+        [lambda: shard], spherical=articles.spherical, clusters=count, previous=previous, seed=seed
     )
     return outcome.clusters

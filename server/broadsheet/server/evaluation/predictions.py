@@ -1,4 +1,4 @@
-"""Living a log again: runs, printings and feeds in time order, each knowing only its past."""
+"""Living a log again: runs, refreshes and feeds in time order, each knowing only its past."""
 
 import time
 from collections import defaultdict
@@ -13,34 +13,34 @@ from broadsheet.model.errors import FailedPrecondition
 from broadsheet.server.evaluation.baselines import DEPTH, HALF_LIVES, Exact, Trending, read_next_alone
 from broadsheet.server.evaluation.catalogue import Catalogue, clusters_at
 from broadsheet.server.ranking import (
+    ArticleTable,
+    EditionSet,
     Log,
     Model,
     Page,
-    Press,
     Profile,
-    Shelf,
     learn,
     learn_metric,
     make_feed,
     rank,
 )
-from broadsheet.server.ranking.arrays import NO_SLOTS, Floats, Ints, Mask
+from broadsheet.server.ranking.arrays import NO_ROWS, Floats, Ints, Mask
 from broadsheet.server.ranking.closeness import squared_distances
-from broadsheet.server.ranking.finish import finish
-from broadsheet.server.ranking.learning import LEARNING_EVENTS
-from broadsheet.server.ranking.measures import CUT
-from broadsheet.server.ranking.model import COLUMN
-from broadsheet.server.ranking.picks import Picks
-from broadsheet.server.ranking.signals import signals
-from broadsheet.server.ranking.timeline import Rehearsal, ShownList, Timeline
+from broadsheet.server.ranking.feed.picks import Picks
+from broadsheet.server.ranking.feed.rerank import rerank
+from broadsheet.server.ranking.feed.signals import signals
+from broadsheet.server.ranking.scoring.model import COLUMN
+from broadsheet.server.ranking.training.learning import LEARNING_EVENTS
+from broadsheet.server.ranking.training.measures import CUT
+from broadsheet.server.ranking.training.timeline import PastState, ShownList, Timeline
 
 TRENDING = tuple(f"trending/{half_life:g}" for half_life in HALF_LIVES)
 # A day with fewer new clicks than this share of those that learning reads does not earn a run.
 WORTH_A_RUN = 0.02
 ARRANGED = 40
 
-Arranger = Callable[[Page, Shelf], Ints]
-"""Picks and orders slots from a feed of ARRANGED articles."""
+Arranger = Callable[[Page, ArticleTable], Ints]
+"""Picks and orders rows from a feed of ARRANGED articles."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Predictions:
     cases: Log
     shown: list[ShownList]
     lists: dict[str, Ints] = field(default_factory=dict)
-    """(cases, CUT) slots, padded with -1."""
+    """(cases, CUT) rows, padded with -1."""
     scores: dict[str, list[Floats]] = field(default_factory=lambda: defaultdict(list))
     """One array for each of `shown`."""
     earlier_clicks: list[int] = field(default_factory=list)
@@ -71,10 +71,10 @@ class Predictions:
     costs: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     runs: list[dict[str, Any]] = field(default_factory=list)
 
-    def offer(self, name: str, case: int, slots: Ints) -> None:
+    def offer(self, name: str, case: int, rows: Ints) -> None:
         if name not in self.lists:
             self.lists[name] = np.full((len(self.cases), CUT), -1, np.int32)
-        self.lists[name][case, : len(slots)] = slots
+        self.lists[name][case, : len(rows)] = rows
 
     @contextmanager
     def timing(self, name: str) -> Iterator[None]:
@@ -88,7 +88,7 @@ class _Service:
     """One way of running the site, from one run until the next."""
 
     suffix: str
-    rehearsal: Rehearsal
+    past_state: PastState
     exact: Exact
 
 
@@ -138,32 +138,32 @@ def _run(
     """The worker's slow pass: a space, clusters and a model."""
     # Only a space that is fitted to the articles changes as they come.
     lasting = bool(previous) and (catalogue.documents is None or settings.vectoriser == "encoder")
-    shelf = (
-        previous[0].rehearsal.shelf
+    articles = (
+        previous[0].past_state.articles
         if lasting
-        else catalogue.shelf(born, now, settings.vectoriser, settings.seed)
+        else catalogue.articles(born, now, settings.vectoriser, settings.seed)
     )
-    exact, services = previous[0].exact if lasting else Exact(shelf), []
+    exact, services = previous[0].exact if lasting else Exact(articles), []
     for turn, count in enumerate(settings.clusters):
         suffix = f"@{count}" if turn else ""
-        old = previous[turn].rehearsal.clusters if lasting else None
+        old = previous[turn].past_state.clusters if lasting else None
         started = time.process_time()
-        clusters = clusters_at(timeline, shelf, now, count, old, settings.seed)
+        clusters = clusters_at(timeline, articles, now, count, old, settings.seed)
         out.costs[f"run{suffix}"].append(time.process_time() - started)
         out.costs[f"clusters{suffix}"].append(len(clusters))
-        services.append(_Service(suffix, Rehearsal(timeline, shelf, clusters, catalogue.expires), exact))
+        services.append(_Service(suffix, PastState(timeline, articles, clusters, catalogue.expires), exact))
     past = timeline.before(now)
-    model, report = learn(shelf, past, services[0].rehearsal.clusters, model, seed=settings.seed)
+    model, report = learn(articles, past, services[0].past_state.clusters, model, seed=settings.seed)
     out.runs.append({"time": now, "clusters": out.costs["clusters"][-1], "learning": report})
     if settings.metric:
         try:
-            weights = learn_metric(shelf, past, seed=settings.seed)
+            weights = learn_metric(articles, past, seed=settings.seed)
         except FailedPrecondition:
-            weights = np.ones(shelf.vectors.shape[1], np.float32)
-        scaled = replace(shelf, vectors=shelf.vectors * np.sqrt(weights), spherical=False)
+            weights = np.ones(articles.vectors.shape[1], np.float32)
+        scaled = replace(articles, vectors=articles.vectors * np.sqrt(weights), spherical=False)
         clusters = clusters_at(timeline, scaled, now, settings.clusters[0], None, settings.seed)
         services.append(
-            _Service("@metric", Rehearsal(timeline, scaled, clusters, catalogue.expires), Exact(scaled))
+            _Service("@metric", PastState(timeline, scaled, clusters, catalogue.expires), Exact(scaled))
         )
     return services, model
 
@@ -178,13 +178,13 @@ def _serve(
     trending: Trending | None,
     settings: Settings,
 ) -> None:
-    """One printing and the requests that it served. With `trending`, the baselines too."""
-    rehearsal, suffix, shelf = service.rehearsal, service.suffix, service.rehearsal.shelf
-    allowed = rehearsal.eligible(now)
+    """One refresh and the requests that it served. With `trending`, the baselines too."""
+    past_state, suffix, articles = service.past_state, service.suffix, service.past_state.articles
+    allowed = past_state.eligible(now)
     with out.timing(f"printing{suffix}"):
-        press = rehearsal.press(now, model)
+        editions = past_state.editions(now, model)
     if len(out.costs[f"printing{suffix}"]) % 32 == 1:
-        out.costs[f"bytes{suffix}"].append(len(press.to_bytes(shelf)))
+        out.costs[f"bytes{suffix}"].append(len(editions.to_bytes(articles)))
 
     def nearest(vector: Floats, count: int) -> Ints:
         return service.exact.search(vector[None], [count], allowed)[0]
@@ -192,45 +192,47 @@ def _serve(
     variants = {"feed": "learned", "editions": "edition"}
     if trending:
         variants |= {"default_weights": "default", "trending/site": "trending"}
-    profiles = {case: rehearsal.profile(out.cases.readers[case], out.cases.times[case]) for case in here}
+    profiles = {case: past_state.profile(out.cases.readers[case], out.cases.times[case]) for case in here}
 
     def feed(case: int, limit: int, variant: str = "learned") -> Page:
         asked = out.cases.times[case]
-        return make_feed(profiles[case], shelf, press, allowed, (), limit, asked, nearest, variant=variant)
+        return make_feed(
+            profiles[case], articles, editions, allowed, (), limit, asked, nearest, variant=variant
+        )
 
     for name, variant in variants.items():
         for case in here:
             with out.timing(name + suffix):
                 page = feed(case, CUT, variant)
-            out.offer(name + suffix, case, page.slots)
+            out.offer(name + suffix, case, page.rows)
     for case in here if trending and settings.arrangers else ():
         page = feed(case, ARRANGED)
         for name, arranger in settings.arrangers.items():
-            out.offer(name, case, arranger(page, shelf)[:CUT])
+            out.offer(name, case, arranger(page, articles)[:CUT])
     if trending or suffix == "@metric":
         _search(out, service, profiles, allowed)
     if trending:
-        _plain_lists(out, rehearsal, press, profiles, allowed, trending.lists(now, shelf, allowed))
+        _plain_lists(out, past_state, editions, profiles, allowed, trending.lists(now, articles, allowed))
 
     for shown in lists:
-        profile = rehearsal.profile(shown.reader, shown.time)
-        scores = {"feed": rank(profile, shelf, press, shown.slots, shown.time)}
-        scores |= _plain_scores(rehearsal, press, profile, shown)
+        profile = past_state.profile(shown.reader, shown.time)
+        scores = {"feed": rank(profile, articles, editions, shown.rows, shown.time)}
+        scores |= _plain_scores(past_state, editions, profile, shown)
         if trending:
-            scores |= dict(zip(TRENDING, trending.scores[:, shown.slots], strict=True))
+            scores |= dict(zip(TRENDING, trending.scores[:, shown.rows], strict=True))
         for name, values in scores.items():
             out.scores[name + suffix].append(values)
 
 
-def _unread(slots: Ints, profile: Profile, allowed: Mask) -> Ints:
+def _unread(rows: Ints, profile: Profile, allowed: Mask) -> Ints:
     picks = Picks(allowed, profile.barred, CUT)
-    picks.take(slots, 0, CUT)
-    return picks.slots
+    picks.take(rows, 0, CUT)
+    return picks.rows
 
 
 def _search(out: Predictions, service: _Service, profiles: dict[int, Profile], allowed: Mask) -> None:
     """Exact search from each reader's own vector, and from their cluster's centroid."""
-    clusters = service.rehearsal.clusters
+    clusters = service.past_state.clusters
     own = {case: profile for case, profile in profiles.items() if profile.vector is not None}
     queries = np.array([profile.vector for profile in own.values()], np.float32)
     counts = [CUT + len(profile.barred) for profile in own.values()]
@@ -240,40 +242,46 @@ def _search(out: Predictions, service: _Service, profiles: dict[int, Profile], a
         service.exact.search(clusters.centroids[homes], [DEPTH] * len(homes), allowed) if clusters else []
     )
     for case, profile in profiles.items():
-        central = around[homes.index(profile.blend[0])] if len(profile.blend) else NO_SLOTS
-        out.offer(f"own_vector{service.suffix}", case, _unread(found.get(case, NO_SLOTS), profile, allowed))
+        central = around[homes.index(profile.blend[0])] if len(profile.blend) else NO_ROWS
+        out.offer(f"own_vector{service.suffix}", case, _unread(found.get(case, NO_ROWS), profile, allowed))
         out.offer(f"centroid{service.suffix}", case, _unread(central, profile, allowed))
 
 
 def _plain_lists(
     out: Predictions,
-    rehearsal: Rehearsal,
-    press: Press,
+    past_state: PastState,
+    editions: EditionSet,
     profiles: dict[int, Profile],
     allowed: Mask,
     trending: list[Ints],
 ) -> None:
-    shared = {"newest": rehearsal.shelf.newest(allowed, DEPTH), **dict(zip(TRENDING, trending, strict=True))}
+    shared = {
+        "newest": past_state.articles.newest(allowed, DEPTH),
+        **dict(zip(TRENDING, trending, strict=True)),
+    }
     for case, profile in profiles.items():
-        for name, slots in (*shared.items(), ("read_next", read_next_alone(profile, press))):
-            out.offer(name, case, _unread(slots, profile, allowed))
+        for name, rows in (*shared.items(), ("read_next", read_next_alone(profile, editions))):
+            out.offer(name, case, _unread(rows, profile, allowed))
         out.earlier_clicks.append(profile.clicks)
         out.away.append(out.cases.times[case] - profile.last_read if len(profile.recent) else np.nan)
 
 
 def _plain_scores(
-    rehearsal: Rehearsal, press: Press, profile: Profile, shown: ShownList
+    past_state: PastState, editions: EditionSet, profile: Profile, shown: ShownList
 ) -> dict[str, Floats]:
     """How the simpler systems would have ordered a shown list."""
-    shelf, clusters = rehearsal.shelf, rehearsal.clusters
-    table, vectors = signals(profile, shelf, press, shown.slots, shown.time), shelf.vectors[shown.slots]
+    articles, clusters = past_state.articles, past_state.clusters
+    table, vectors = (
+        signals(profile, articles, editions, shown.rows, shown.time),
+        articles.vectors[shown.rows],
+    )
     scores = {
-        "default_weights": finish(Model().shown, table, shown.slots, profile, shelf, press),
-        "editions": press.model.edition(table),
+        "default_weights": rerank(Model().shown, table, shown.rows, profile, articles, editions),
+        "editions": editions.model.edition(table),
         "trending/site": table[:, COLUMN["trend"]],
         "click_rate": table[:, COLUMN["click_rate"]],
         "read_next": table[:, COLUMN["next_share"]],
-        "newest": np.minimum(shelf.born[shown.slots], press.printed),
+        "newest": np.minimum(articles.born[shown.rows], editions.built),
     }
     centroid = clusters.centroids[profile.blend[0]] if clusters and len(profile.blend) else None
     for name, query in (("own_vector", profile.vector), ("centroid", centroid)):

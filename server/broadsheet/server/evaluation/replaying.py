@@ -11,7 +11,7 @@ from broadsheet.server.evaluation.catalogue import Catalogue
 from broadsheet.server.evaluation.predictions import Arranger, Settings, predict
 from broadsheet.server.evaluation.report import summarise
 from broadsheet.server.ranking import Log
-from broadsheet.server.ranking.timeline import Timeline
+from broadsheet.server.ranking.training.timeline import Timeline
 
 LATEST = 0.2
 USUAL_CLUSTERS = 32

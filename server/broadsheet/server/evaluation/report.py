@@ -7,7 +7,7 @@ import numpy as np
 from broadsheet.server.evaluation.predictions import Predictions, Settings
 from broadsheet.server.ranking.arrays import Floats, Ints, Mask
 from broadsheet.server.ranking.inputs import VISIT_GAP
-from broadsheet.server.ranking.measures import auc, places, resampled_means
+from broadsheet.server.ranking.training.measures import auc, places, resampled_means
 
 SYSTEMS = (
     "feed",

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 from broadsheet.model import Reader
 from broadsheet.server.exporting.columns import COLUMNS
-from broadsheet.server.newsroom.mirror import View
 from broadsheet.server.newsroom.newsroom import Newsroom
-from broadsheet.server.newsroom.space import GIVEN
+from broadsheet.server.newsroom.state.mirror import View
+from broadsheet.server.newsroom.state.space import GIVEN
 from broadsheet.storage import Database, Transaction, articles, events, reader_vectors, readers, site, spaces
 
 Rows: TypeAlias = Generator[Sequence[Any], None, None]

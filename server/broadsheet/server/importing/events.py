@@ -10,6 +10,7 @@ from typing import Any
 
 from broadsheet.model import EVENT_KINDS, Event
 from broadsheet.model.errors import InvalidArgument
+from broadsheet.model.kinds import KINDS
 from broadsheet.server.importing import values
 from broadsheet.server.importing.columns import NAMES, Layout, key
 from broadsheet.server.importing.dating import dater
@@ -17,15 +18,7 @@ from broadsheet.server.importing.options import Options, Unsettled
 from broadsheet.server.newsroom import checks
 from broadsheet.storage.columns import EPOCH, MICROSECOND
 
-_OTHER_NAMES = {
-    "click": "pageview pageviews view viewed read open opened visit clicked clicks articleview screenview "
-    "pageviewed articleviewed",
-    "impression": "impressions shown show display displayed",
-    "like": "liked likes favourite favorite upvote",
-    "share": "shared shares",
-    "hide": "hidden dislike dismiss",
-}
-_KINDS = {name: kind for kind, names in _OTHER_NAMES.items() for name in (kind, *names.split())}
+_KINDS = {name: kind.name for kind in KINDS for name in (kind.name, *kind.aliases.split())}
 _CLICKED = dict.fromkeys(("1", "1.0", "true", "yes", "y", "t"), True)
 _CLICKED |= dict.fromkeys(("0", "0.0", "false", "no", "n", "f"), False)
 

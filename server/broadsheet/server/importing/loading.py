@@ -14,7 +14,7 @@ from broadsheet.server.importing.spool import Record, Spool
 from broadsheet.server.importing.table import Place, Row
 from broadsheet.server.importing.values import plain
 from broadsheet.server.newsroom import checks
-from broadsheet.server.newsroom.intake import Intake
+from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.server.progress import Progress
 from broadsheet.storage import Database, imports, opt_outs, site
 

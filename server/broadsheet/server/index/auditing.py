@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from . import segments
+from .arrays import Longs, Mask
 from .checks import check_whole
 from .flat import Work
-from .jit import Longs, Mask
 from .lsh import LSH
 from .reference import faiss_nearest, faiss_seconds, true_distances
 from .rows import Picked

@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .jit import Doubles, Longs, round_up, step
+from broadsheet.server.jit import inlined
+
+from .arrays import Doubles, Longs, round_up
 from .simd import greater, lesser, load, slide, splat, store
 
 ROW_BITS = 28
@@ -30,18 +32,18 @@ def unpack(best: Longs, k: int) -> tuple[Doubles, Longs]:
     return (best[:, :k] - rows).view(np.float64), rows
 
 
-@step
+@inlined
 def pack(value: float, row: int) -> Any:
     return (np.float64(value).view(np.int64) + (1 << ROW_BITS - 1)) & ~ROW_MASK | row
 
 
-@step
+@inlined
 def ceiling(key: int) -> float:
     """No value above this can make a key lower than `key`."""
     return np.int64(key | ROW_MASK).view(np.float64)
 
 
-@step
+@inlined
 def keep(best: Longs, key: int | np.int64) -> None:
     """Insert `key` in order, dropping the last. Up to k = 16, no branch depends on where it lands."""
     new = splat(key)

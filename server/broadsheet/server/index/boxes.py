@@ -2,14 +2,16 @@
 
 import numpy as np
 
+from broadsheet.server.jit import inlined, kernel_without_gil
+
+from .arrays import Doubles, Ints, Longs
 from .best import ceiling, keep, pack
-from .jit import Doubles, Ints, Longs, kernel, step
 from .simd import at_most, load, lowest_bit, magnitude, prefetch, splat, store
 
 BLOCK = 32  # points that are measured at once
 
 
-@step
+@inlined
 def _select(values: Doubles, order: Ints, low: int, high: int, rank: int) -> None:
     """Reorder both arrays within low:high so that `values[rank]` is in its sorted place.
 
@@ -37,7 +39,7 @@ def _select(values: Doubles, order: Ints, low: int, high: int, rank: int) -> Non
             high = edge
 
 
-@step
+@inlined
 def _widest(points: Doubles, rows: Ints, otherwise: int, box: Doubles) -> int:
     """The feature that varies most in a sample of `rows`."""
     for j in range(points.shape[1]):
@@ -56,7 +58,7 @@ def _widest(points: Doubles, rows: Ints, otherwise: int, box: Doubles) -> int:
     return axis
 
 
-@kernel
+@kernel_without_gil
 def split(
     points: Doubles, order: Ints, leaf_size: int, axes: Ints, edges: Doubles, values: Doubles, box: Doubles
 ) -> None:
@@ -89,7 +91,7 @@ def split(
         node += 1
 
 
-@kernel
+@kernel_without_gil
 def fill(points: Doubles, order: Ints, leaf_size: int, blocks: Doubles, rows: Ints) -> None:
     leaf_blocks = (leaf_size + BLOCK - 1) // BLOCK
     for i in range(len(order)):
@@ -99,7 +101,7 @@ def fill(points: Doubles, order: Ints, leaf_size: int, blocks: Doubles, rows: In
             blocks[block, j * BLOCK + lane] = points[order[i], j]
 
 
-@kernel
+@kernel_without_gil
 def home_leaves(axes: Ints, edges: Doubles, queries: Doubles, leaves: Longs) -> None:
     for q in range(len(queries)):
         node = 1
@@ -108,7 +110,7 @@ def home_leaves(axes: Ints, edges: Doubles, queries: Doubles, leaves: Longs) -> 
         leaves[q] = node
 
 
-@kernel
+@kernel_without_gil
 def descend(
     axes: Ints, edges: Doubles, blocks: Doubles, rows: Ints, leaf_blocks: int, allowed: Longs, squared: bool,
     floor: float, queries: Doubles, turns: Longs, ratio: float, best: Longs, k: int, scratch: Doubles,

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .arrays import Bytes, Doubles, Floats, Ints, Longs, Singles, aligned, round_up, scratch
 from .best import vacancies
 from .grid import FAR, TILE, TOP_LEVEL, normalise, place, rank, sweep
-from .jit import Bytes, Doubles, Floats, Ints, Longs, Singles, aligned, round_up, scratch
 from .metrics import Metric
 
 GRID_SAMPLE = 512

@@ -8,8 +8,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from broadsheet.server.jit import inlined, kernel_without_gil
+
+from .arrays import Doubles, Ints, Longs, Singles, Words, aligned, round_up
 from .dense import DensePoints, DenseQueries
-from .jit import Doubles, Ints, Longs, Singles, Words, aligned, kernel, round_up, step
 from .sets import SetPoints, Sets
 from .simd import at_most, hadamard, lesser, load, lowest_bit, splat, store
 
@@ -133,7 +135,7 @@ def _typical(gaps: Doubles) -> Doubles:
     return np.square(gaps).sum(axis=1) / np.maximum(gaps.sum(axis=1), 1e-30)  # type: ignore[no-any-return]
 
 
-@step
+@inlined
 def _rotate(values: Singles, signs: Singles) -> None:
     for at in range(0, len(values), 32):
         a, b = (
@@ -152,7 +154,7 @@ def _rotate(values: Singles, signs: Singles) -> None:
         span *= 2
 
 
-@kernel
+@kernel_without_gil
 def _hash_cells(
     places: Singles, centre: Singles, factors: Singles, features: Ints, shifts: Singles, codes: Words,
     sureness: Singles, values: Singles,
@@ -186,7 +188,7 @@ def _hash_cells(
             store(sureness, row * BITS + bit, lesser(load(sureness, row * BITS + bit), from_walls))
 
 
-@step
+@inlined
 def _scramble(number: int) -> Any:
     """32 well-mixed bits, by the finaliser of MurmurHash3."""
     number = (number ^ number >> 16) * 0x85EBCA6B & 0xFFFFFFFF
@@ -194,7 +196,7 @@ def _scramble(number: int) -> Any:
     return number ^ number >> 16
 
 
-@kernel
+@kernel_without_gil
 def _hash_sets(sets: Sets, salts: Any, share: float, codes: Words, state: Any) -> None:
     """MinHash if `share` is 0; otherwise the parity of samples that each take this share of the features."""
     threshold = np.uint32(min(share, 0.5) * 2**32)

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .arrays import Doubles, Longs
 from .best import unpack
 from .checks import check_alpha, check_whole
-from .jit import Doubles, Longs
 from .metrics import Metric, Vectors, Weights
 from .points import Points, store_points
 from .subset import Subset

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from broadsheet.server.jit import inlined, kernel_without_gil
+
+from .arrays import Bytes, Doubles, Floats, Ints, Longs, Singles
 from .best import ROW_BITS, ROW_MASK, VACANT, ceiling, keep, pack
-from .jit import Bytes, Doubles, Floats, Ints, Longs, Singles, kernel, step
 from .metrics import COSINE_FLOOR
 from .simd import (
     at_most,
@@ -28,7 +30,7 @@ FAR = 2**31 - 1
 LIKELY_ERROR = 1.25  # levels: three standard deviations of the gap between two rounded numbers
 
 
-@step
+@inlined
 def _inverse_length(vectors: Floats, row: int) -> float:
     length = 0.0
     for j in range(vectors.shape[1]):
@@ -36,7 +38,7 @@ def _inverse_length(vectors: Floats, row: int) -> float:
     return 1 / np.sqrt(length)  # type: ignore[no-any-return]
 
 
-@kernel
+@kernel_without_gil
 def normalise(vectors: Doubles) -> None:
     for row in range(len(vectors)):
         factor = _inverse_length(vectors, row)
@@ -44,7 +46,7 @@ def normalise(vectors: Doubles) -> None:
             vectors[row, j] *= factor
 
 
-@kernel
+@kernel_without_gil
 def place(
     vectors: Floats, unit: bool, squared: bool, origin: Doubles, gains: Doubles, places: Singles,
     cells: Bytes, slack: Doubles,
@@ -67,7 +69,7 @@ def place(
         slack[row] = (np.sqrt(moved) if squared else moved) * 1.001 + 1e-5 * len(spot)  # and float32's error
 
 
-@step
+@inlined
 def _measure(vectors: Floats, row: int, query: Doubles, scales: Doubles, unit: bool, squared: bool) -> Any:
     """The key of one row, from its reduced distance in full."""
     factor = _inverse_length(vectors, row) if unit else 1.0
@@ -78,7 +80,7 @@ def _measure(vectors: Floats, row: int, query: Doubles, scales: Doubles, unit: b
     return pack(reduced + (COSINE_FLOOR if unit else 0.0), row)
 
 
-@step
+@inlined
 def _limit(key: int, pitch: float, slack: float, squared: bool, exact: bool, dimension: int) -> int:
     """The largest reduced distance on the grid at which a row could still beat `key`."""
     levels = (np.sqrt(ceiling(key)) if squared else ceiling(key)) / pitch
@@ -89,19 +91,19 @@ def _limit(key: int, pitch: float, slack: float, squared: bool, exact: bool, dim
     return int(min(limit * limit if squared else limit, FAR))
 
 
-@step
+@inlined
 def _fetch(vectors: Floats, row: int) -> None:
     for j in range(0, vectors.shape[1], 16):
         prefetch(vectors, row * vectors.shape[1] + j)
 
 
-@step
+@inlined
 def _clamped(rows: Ints, i: int) -> int:
     """`rows[i]`, or the last row past the end. An unsigned index spares numba's check for negative ones."""
     return rows[np.uint64(min(i, len(rows) - 1))]  # type: ignore[no-any-return]
 
 
-@kernel
+@kernel_without_gil
 def rank(
     vectors: Floats, scales: Doubles, unit: bool, squared: bool, cells: Bytes, caps: Bytes, pitch: float,
     row_slack: float, exact: bool, queries: Doubles, query_cells: Bytes, query_slack: Doubles, rows: Ints,
@@ -174,7 +176,7 @@ def rank(
     return offered
 
 
-@kernel
+@kernel_without_gil
 def sweep(
     vectors: Floats, scales: Doubles, unit: bool, cells: Bytes, caps: Bytes, pitch: float, queries: Doubles,
     tiles: Bytes, query_lengths: Ints, slack: Doubles, limits: Ints, rows: Ints, best: Longs, k: int,

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from .arrays import Doubles, Ints, Longs, Singles, Words, round_up, scratch
 from .best import vacancies
 from .families import BITS, Family
 from .flat import Work
-from .jit import Doubles, Ints, Longs, Singles, Words, round_up, scratch
 from .shortlist import MAX_ROUNDS, SCAN_COST, Tables, probe_bins, probe_order, scan_codes
 from .subset import Subset
 

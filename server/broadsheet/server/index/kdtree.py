@@ -8,11 +8,11 @@ from scipy import sparse
 
 from broadsheet.model.errors import InvalidArgument
 
+from .arrays import Doubles, Longs, aligned, round_up
 from .best import vacancies
 from .boxes import BLOCK, descend, fill, home_leaves, split
 from .checks import check_whole
 from .flat import Index, Work
-from .jit import Doubles, Longs, aligned, round_up
 from .metrics import Vectors, Weights
 from .points import Points
 from .subset import Subset

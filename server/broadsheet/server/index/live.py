@@ -18,11 +18,11 @@ from numpy.typing import ArrayLike
 from broadsheet.model.errors import InvalidArgument
 
 from . import segments
+from .arrays import Doubles, Longs
 from .auditing import audit
 from .checks import check_alpha, check_whole
 from .choosing import build
 from .flat import Flat, Work
-from .jit import Doubles, Longs
 from .metrics import Metric, Vectors
 from .points import keep_points
 from .rows import Picked, Rows, by_id

@@ -7,10 +7,10 @@ import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
 
+from .arrays import Longs
 from .checks import check_whole
 from .flat import Index, Work
 from .hashed import TUNED_K, Hashed
-from .jit import Longs
 from .metrics import Vectors, Weights
 from .points import Points
 from .shortlist import MAX_ROUNDS

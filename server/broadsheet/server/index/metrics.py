@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.jit import kernel_without_gil
 
-from .jit import Doubles, Floats, kernel
+from .arrays import Doubles, Floats
 
 METRICS = ("euclidean", "scaled_euclidean", "cosine", "manhattan", "jaccard", "hamming")
 
@@ -112,7 +113,7 @@ def _shape(shape: tuple[int, ...], field: str, dimension: int | None) -> tuple[i
     return shape
 
 
-@kernel
+@kernel_without_gil
 def _first_unfit(vectors: Floats, needs_length: bool) -> int:
     for row in range(len(vectors)):
         fit = filled = 0

@@ -4,9 +4,9 @@ from typing import Any, TypeAlias
 
 from broadsheet.model.errors import InvalidArgument
 
+from .arrays import aligned
 from .best import MAX_ROWS
 from .dense import MAX_DIMENSION, DensePoints
-from .jit import aligned
 from .metrics import Metric, Vectors
 from .sets import SetPoints
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .jit import Doubles, Longs, Singles
+from .arrays import Doubles, Longs, Singles
 from .metrics import Metric
 from .rows import Picked
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .jit import Longs, aligned
+from .arrays import Longs, aligned
 
 #: Rows to a step. This bounds what is copied on the way, and how long one call holds the GIL.
 STEP = 2048

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .arrays import Doubles, Longs, Mask
 from .flat import Index, Work
-from .jit import Doubles, Longs, Mask
 from .rows import Picked, Rows, by_id
 from .subset import Subset
 

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from broadsheet.server.jit import inlined, kernel_without_gil
+
+from .arrays import Ints, Longs, Words, scratch
 from .best import keep, pack, vacancies
-from .jit import Ints, Longs, Words, kernel, scratch, step
 from .metrics import Metric
 from .simd import popcount
 
@@ -88,7 +90,7 @@ class SetPoints:
         return best
 
 
-@kernel
+@kernel_without_gil
 def _gather(ends: Longs, columns: Longs, starts: Longs, places: Ints, words: Words) -> None:
     count = 0
     for row in range(len(ends) - 1):
@@ -100,14 +102,14 @@ def _gather(ends: Longs, columns: Longs, starts: Longs, places: Ints, words: Wor
         starts[row + 1] = count
 
 
-@step
+@inlined
 def _key(shared: Any, sizes: Any, jaccard: bool, row: int) -> Any:
     """From the size of the intersection, and the sum of the two sets' sizes."""
     union = sizes - shared
     return pack((union - shared) / (max(union, 1) if jaccard else 1), row)
 
 
-@kernel
+@kernel_without_gil
 def _rank(
     sets: Sets, queries: Sets, jaccard: bool, rows: Ints, spans: Longs, best: Longs, k: int, bitmap: Words
 ) -> None:
@@ -126,7 +128,7 @@ def _rank(
             bitmap[queries.places[i]] = 0
 
 
-@kernel
+@kernel_without_gil
 def _sweep(
     postings: Postings, sizes: Longs, queries: Sets, lists: Longs, jaccard: bool, rows: Ints, best: Longs,
     k: int, shared: Ints,

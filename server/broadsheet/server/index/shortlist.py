@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from broadsheet.server.jit import inlined, kernel_without_gil
+
+from .arrays import Ints, Longs, Singles, Words
 from .best import keep
 from .families import BITS, WORDS
-from .jit import Ints, Longs, Singles, Words, kernel, step
 from .simd import at_most, load, lowest_bit, narrow, popcount, prefetch, splat, square, store, total, totals
 
 MAX_ROUNDS = 1024  # bins probed in one table
@@ -63,7 +65,7 @@ def probe_order(bits: int) -> Longs:
     ].copy()
 
 
-@step
+@inlined
 def _bin(codes: Words, row: int, picks: Ints, flips: Ints) -> int:
     key = 0
     for i in range(len(picks)):
@@ -72,7 +74,7 @@ def _bin(codes: Words, row: int, picks: Ints, flips: Ints) -> int:
     return key
 
 
-@kernel
+@kernel_without_gil
 def _fill_tables(codes: Words, picks: Ints, flips: Ints, starts: Ints, rows: Ints, bins: Ints) -> None:
     for table in range(len(picks)):
         ends = starts[table]
@@ -87,7 +89,7 @@ def _fill_tables(codes: Words, picks: Ints, flips: Ints, starts: Ints, rows: Int
             rows[table, ends[bins[row]]] = row
 
 
-@step
+@inlined
 def _trim(found: Ints, apart: Ints, first: int, end: int, cut: int) -> int:
     """Keep the rows within `cut`, and return where they now end."""
     kept = np.uint64(first)
@@ -97,7 +99,7 @@ def _trim(found: Ints, apart: Ints, first: int, end: int, cut: int) -> int:
     return np.int64(kept)  # type: ignore[return-value]
 
 
-@kernel
+@kernel_without_gil
 def scan_codes(
     codes: Words, allowed: Longs, queries: Words, k: int, cuts: Longs, room: int, found: Ints, apart: Ints,
     spans: Longs, nearest: Longs, counts: np.ndarray,
@@ -140,7 +142,7 @@ def scan_codes(
             spans[q, 1] = _trim(found, apart, spans[q, 0], spans[q, 1], cuts[nearest[q, k - 1]])
 
 
-@kernel
+@kernel_without_gil
 def probe_bins(
     codes: Words, unseen: Longs, picks: Ints, flips: Ints, starts: Ints, rows: Ints, order: Longs,
     queries: Words, sureness: Singles, k: int, cuts: Longs, rounds: Longs, budget: float, room: int,

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .jit import Ints, Longs, Mask
+from .arrays import Ints, Longs, Mask
 
 
 class Subset:

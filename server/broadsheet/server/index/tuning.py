@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from .arrays import Doubles, Longs
 from .best import unpack
 from .families import BITS, fit_family
 from .flat import Work
 from .hashed import GROUP, TUNED_K, Hashed, margin_units
-from .jit import Doubles, Longs
 from .shortlist import FETCH_COST, PROBE_COST, SCAN_COST, build_tables
 from .subset import Subset
 

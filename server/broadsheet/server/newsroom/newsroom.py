@@ -7,16 +7,16 @@ from broadsheet.model import Article, Event, Reader, Settings
 from broadsheet.model.records import Clock, now
 from broadsheet.server import desk, index, ranking
 from broadsheet.server.newsroom import settings
-from broadsheet.server.newsroom.archive import Archive
-from broadsheet.server.newsroom.auditing import Auditor
-from broadsheet.server.newsroom.editions import Editions
-from broadsheet.server.newsroom.explaining import Explaining
-from broadsheet.server.newsroom.feeds import Feeds
-from broadsheet.server.newsroom.intake import Intake
-from broadsheet.server.newsroom.mirror import Mirror
-from broadsheet.server.newsroom.profiles import Profiles
-from broadsheet.server.newsroom.rules import Rules
-from broadsheet.server.newsroom.search import Search
+from broadsheet.server.newsroom.operating.auditing import Auditor
+from broadsheet.server.newsroom.serving.archive import Archive
+from broadsheet.server.newsroom.serving.editions import Editions
+from broadsheet.server.newsroom.serving.explaining import Explaining
+from broadsheet.server.newsroom.serving.feeds import Feeds
+from broadsheet.server.newsroom.serving.search import Search
+from broadsheet.server.newsroom.state.mirror import Mirror
+from broadsheet.server.newsroom.state.profiles import Profiles
+from broadsheet.server.newsroom.writing.intake import Intake
+from broadsheet.server.newsroom.writing.rules import Rules
 from broadsheet.server.repeating import Repeating
 from broadsheet.storage import Database
 

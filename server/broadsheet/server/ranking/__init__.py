@@ -1,17 +1,17 @@
 """Reader vectors, editions and feeds. Arrays in, arrays out, with the clock passed in."""
 
-from broadsheet.server.ranking.activity import NO_CLUSTER, RECENT_EVENTS
-from broadsheet.server.ranking.editions import print_editions
+from broadsheet.server.ranking.counts.activity import NO_CLUSTER, RECENT_EVENTS
+from broadsheet.server.ranking.editions.building import build_editions
+from broadsheet.server.ranking.editions.edition_set import REASONS, Edition, EditionSet, Reason
 from broadsheet.server.ranking.experiments import assign_variant, compare_variants
-from broadsheet.server.ranking.explaining import score_parts
-from broadsheet.server.ranking.feed import SOURCES, VARIANTS, Page, make_feed, rank
-from broadsheet.server.ranking.inputs import KIND_CODES, KINDS, Log, Shelf
-from broadsheet.server.ranking.learning import LEARNING_EVENTS, learn
-from broadsheet.server.ranking.metric import learn_metric
-from broadsheet.server.ranking.model import Model
-from broadsheet.server.ranking.press import REASONS, Edition, Press, Reason
-from broadsheet.server.ranking.profiles import Profile, profile
-from broadsheet.server.ranking.taste import Tastes, tastes
+from broadsheet.server.ranking.feed.explaining import score_parts
+from broadsheet.server.ranking.feed.pages import SOURCES, VARIANTS, Page, make_feed, rank
+from broadsheet.server.ranking.inputs import KIND_CODES, KINDS, ArticleTable, Log
+from broadsheet.server.ranking.readers.profiles import Profile, profile
+from broadsheet.server.ranking.readers.taste import Tastes, tastes
+from broadsheet.server.ranking.scoring.model import Model
+from broadsheet.server.ranking.training.learning import LEARNING_EVENTS, learn
+from broadsheet.server.ranking.training.metric import learn_metric
 from broadsheet.server.ranking.warming import warm
 
 __all__ = [
@@ -27,17 +27,17 @@ __all__ = [
     "Log",
     "Model",
     "Page",
-    "Press",
+    "EditionSet",
     "Profile",
     "Reason",
-    "Shelf",
+    "ArticleTable",
     "Tastes",
     "assign_variant",
     "compare_variants",
     "learn",
     "learn_metric",
     "make_feed",
-    "print_editions",
+    "build_editions",
     "profile",
     "rank",
     "score_parts",

@@ -15,7 +15,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 
-NO_SLOTS: Ints = np.empty(0, np.int32)
+NO_ROWS: Ints = np.empty(0, np.int32)
 NO_FLOATS: Floats = np.empty(0, np.float32)
 FORMAT = 1
 

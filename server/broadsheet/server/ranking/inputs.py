@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.jit import kernel_with_gil
 from broadsheet.server.ranking.arrays import Floats, Ints, Mask
-from broadsheet.server.ranking.jit import brief
 
 KINDS = ("impression", "click", "like", "share", "hide")
 IMPRESSION, CLICK, LIKE, SHARE, HIDE = range(len(KINDS))
@@ -20,11 +20,11 @@ _FEW = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Shelf:
-    """The articles, indexed by slot. Slots and section codes mean something only inside one process."""
+class ArticleTable:
+    """The articles, indexed by row. Rows and section codes mean something only inside one process."""
 
     ids: Sequence[str]
-    slots: Mapping[str, int]
+    rows: Mapping[str, int]
     vectors: Floats
     """Float32 (n, d); unit rows when `spherical`, and a zero row for an article with no vector."""
     sections: Ints
@@ -37,29 +37,29 @@ class Shelf:
     def __len__(self) -> int:
         return len(self.born)
 
-    def best(self, slots: Ints, scores: Floats, count: int) -> Ints:
-        """Positions in `slots` of the `count` highest scores, best first. Ties go by id."""
-        if len(slots) > max(4 * count, _FEW) and count:
+    def best(self, rows: Ints, scores: Floats, count: int) -> Ints:
+        """Positions in `rows` of the `count` highest scores, best first. Ties go by id."""
+        if len(rows) > max(4 * count, _FEW) and count:
             head = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
-            return head[self._ordered(slots[head], scores[head], count)]
-        return self._ordered(slots, scores, count)
+            return head[self._ordered(rows[head], scores[head], count)]
+        return self._ordered(rows, scores, count)
 
-    def _ordered(self, slots: Ints, scores: Floats, count: int) -> Ints:
+    def _ordered(self, rows: Ints, scores: Floats, count: int) -> Ints:
         scores = np.array(scores, np.float64)
         order = _descending(scores) if len(scores) <= _FEW else np.argsort(-scores)
         for start, end in _ties(scores, order, count).tolist():
             tied = order[start:end]
-            ids = map(self.ids.__getitem__, slots[tied].tolist())
+            ids = map(self.ids.__getitem__, rows[tied].tolist())
             tied[:] = [position for _, position in sorted(zip(ids, tied.tolist(), strict=True))]
         return order[:count]
 
     def newest(self, among: Mask, count: int) -> Ints:
-        """Slots of the `count` newest articles in a mask, newest first."""
-        slots = np.flatnonzero(among[: len(self)]).astype(np.int32)
-        return slots[self.best(slots, self.born[slots], count)]
+        """Rows of the `count` newest articles in a mask, newest first."""
+        rows = np.flatnonzero(among[: len(self)]).astype(np.int32)
+        return rows[self.best(rows, self.born[rows], count)]
 
 
-@brief
+@kernel_with_gil
 def _descending(scores: Floats) -> Ints:
     """An argsort of a few scores, by counting those above each. That has no branches to mispredict."""
     order, tied = np.zeros(len(scores), np.int64), np.zeros(len(scores), np.int64)
@@ -72,7 +72,7 @@ def _descending(scores: Floats) -> Ints:
     return order
 
 
-@brief
+@kernel_with_gil
 def _ties(scores: Floats, order: Ints, count: int) -> Ints:
     """The start and end, in `order`, of each tie that reaches into the first `count`."""
     ties, found, start = np.zeros((min(len(order), count), 2), np.int64), 0, 0
@@ -92,7 +92,7 @@ class Log:
     readers: Ints
     """Int32, numbered from 0."""
     articles: Ints
-    """Int32 slots."""
+    """Int32 rows."""
     kinds: Ints
     """Int8 positions in `KINDS`."""
     times: Floats
@@ -120,7 +120,7 @@ class Log:
         return Log(*(getattr(self, name)[rows] for name in _COLUMNS))
 
     def each(self) -> Iterator[tuple[int, int, float]]:
-        """Every event's reader, slot and time."""
+        """Every event's reader, row and time."""
         return zip(self.readers.tolist(), self.articles.tolist(), self.times.tolist(), strict=True)
 
     @property

@@ -1,6 +1,6 @@
 """The role that each RPC needs."""
 
-from broadsheet.server.newsroom.keys import Role
+from broadsheet.server.newsroom.operating.keys import Role
 
 _NEEDS: dict[Role, str] = {
     "read": """

@@ -12,7 +12,7 @@ import grpc
 from google.protobuf.message import DecodeError
 
 from broadsheet.model.errors import BroadsheetError, InvalidArgument, Unavailable
-from broadsheet.server.newsroom.keys import Keyring
+from broadsheet.server.newsroom.operating.keys import Keyring
 from broadsheet.server.rpc.access import role_for
 from broadsheet.server.rpc.gate import Gate, secret_in
 from broadsheet.server.rpc.handlers import Handlers

@@ -9,8 +9,9 @@ from grpc_health.v1 import health
 from grpc_reflection.v1alpha import reflection
 
 from broadsheet.model.errors import BroadsheetError, Unavailable
-from broadsheet.server.newsroom import keys, limits
-from broadsheet.server.newsroom.keys import Keyring, Role
+from broadsheet.server.newsroom import limits
+from broadsheet.server.newsroom.operating import keys
+from broadsheet.server.newsroom.operating.keys import Keyring, Role
 from broadsheet.server.rpc.access import role_for
 from broadsheet.server.rpc.metrics import Metrics
 from broadsheet.wire import METHODS, Method

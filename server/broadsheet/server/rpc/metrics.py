@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, Pro
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from broadsheet.model import Audit
-from broadsheet.server.children import Kept
+from broadsheet.server.children import SupervisedChild
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.storage import audits, site
 
@@ -81,7 +81,13 @@ def _counts(name: str, meaning: str, label: str, counts: dict[str, int]) -> Metr
 class Gathering:
     """The figures of all the processes of one `serve`."""
 
-    def __init__(self, own: Metrics, room: Newsroom, servers: list[Kept], children: Iterable[Kept]) -> None:
+    def __init__(
+        self,
+        own: Metrics,
+        room: Newsroom,
+        servers: list[SupervisedChild],
+        children: Iterable[SupervisedChild],
+    ) -> None:
         """`servers` are those of the `children` that answer a prompt with their snapshot."""
         self._own, self._room, self._servers, self._children = own, room, servers, children
 

@@ -9,7 +9,7 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from broadsheet.server.newsroom.keys import Keyring
+from broadsheet.server.newsroom.operating.keys import Keyring
 from broadsheet.server.rpc.answering import Answerer
 from broadsheet.server.rpc.gate import Gate
 from broadsheet.server.rpc.handlers import Handlers

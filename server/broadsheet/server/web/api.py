@@ -12,7 +12,7 @@ from google.protobuf import json_format
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.web import guards
 from broadsheet.server.web.context import site
-from broadsheet.server.web.editions import edition_url
+from broadsheet.server.web.edition_routes import edition_url
 from broadsheet.v1 import readers_pb2
 from broadsheet.wire import decode
 

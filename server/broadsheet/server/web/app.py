@@ -4,14 +4,24 @@ from collections.abc import Callable
 
 from flask import Flask, Response
 
-from broadsheet.server.newsroom.keys import Keyring
 from broadsheet.server.newsroom.newsroom import Newsroom
-from broadsheet.server.newsroom.overview import Overview
-from broadsheet.server.newsroom.survey import Surveyor
-from broadsheet.server.web import api, editions, failures, guards, lookups, pages, probes, sessions, wording
+from broadsheet.server.newsroom.operating.keys import Keyring
+from broadsheet.server.newsroom.operating.overview import Overview
+from broadsheet.server.newsroom.operating.survey import Surveyor
+from broadsheet.server.web import (
+    api,
+    edition_routes,
+    failures,
+    guards,
+    lookups,
+    pages,
+    probes,
+    sessions,
+    wording,
+)
 from broadsheet.server.web.context import Site
+from broadsheet.server.web.edition_formats import Printer
 from broadsheet.server.web.options import WebOptions
-from broadsheet.server.web.printing import Printer
 
 _HEADERS = {
     # The pages have no scripts, so none may run, whatever gets into a headline.
@@ -38,7 +48,7 @@ def make_app(room: Newsroom, keys: Keyring, options: WebOptions, metrics: Callab
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(wording.FILTERS)
     app.jinja_env.globals.update(lookups.GLOBALS)
-    for blueprint in (editions.editions, api.api, probes.probes, pages.door, pages.desk):
+    for blueprint in (edition_routes.editions, api.api, probes.probes, pages.door, pages.desk):
         app.register_blueprint(blueprint)
     app.before_request(guards.check_origin)
     app.after_request(_with_headers)

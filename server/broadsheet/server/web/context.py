@@ -6,12 +6,12 @@ from typing import cast
 
 from flask import current_app
 
-from broadsheet.server.newsroom.keys import Keyring
 from broadsheet.server.newsroom.newsroom import Newsroom
-from broadsheet.server.newsroom.overview import Overview
-from broadsheet.server.newsroom.survey import Surveyor
+from broadsheet.server.newsroom.operating.keys import Keyring
+from broadsheet.server.newsroom.operating.overview import Overview
+from broadsheet.server.newsroom.operating.survey import Surveyor
+from broadsheet.server.web.edition_formats import Printer
 from broadsheet.server.web.options import WebOptions
-from broadsheet.server.web.printing import Printer
 
 
 @dataclass(frozen=True)

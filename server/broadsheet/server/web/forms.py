@@ -10,7 +10,7 @@ from werkzeug.datastructures import MultiDict
 from broadsheet.model.desk import Rule
 from broadsheet.model.errors import InvalidArgument, NotFound
 from broadsheet.server.newsroom import checks
-from broadsheet.server.newsroom.rules import NUMBERS, SUBJECTS
+from broadsheet.server.newsroom.writing.rules import NUMBERS, SUBJECTS
 
 N = TypeVar("N", int, float)
 _WHOLE = re.compile(r"[1-9][0-9]{0,17}")

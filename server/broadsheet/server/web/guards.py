@@ -7,7 +7,7 @@ from flask import g, request
 from werkzeug.exceptions import BadRequest
 
 from broadsheet.model.errors import PermissionDenied
-from broadsheet.server.newsroom.keys import Role
+from broadsheet.server.newsroom.operating.keys import Role
 from broadsheet.server.web import sessions
 from broadsheet.server.web.context import site
 

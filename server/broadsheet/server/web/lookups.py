@@ -7,23 +7,23 @@ from flask import request
 
 from broadsheet.model import Summary
 from broadsheet.model.desk import Rule
-from broadsheet.server.newsroom.rules import state_of
+from broadsheet.server.newsroom.writing.rules import state_of
 from broadsheet.server.web.context import site
-from broadsheet.server.web.editions import edition_url
+from broadsheet.server.web.edition_routes import edition_url
 from broadsheet.server.web.guards import is_admin
 from broadsheet.server.web.navigation import here
 
 
 def summary(id: str) -> Summary | None:
     view = site().room.mirror.view
-    slot = view.catalogue.slot(id, view.shelf)
-    return None if slot is None else view.catalogue.summaries[slot]
+    row = view.catalogue.row(id, view.articles)
+    return None if row is None else view.catalogue.summaries[row]
 
 
 def rules_on(article: str, cluster: int | None) -> dict[str, Rule]:
     """By action, the rules in force that name the article for just that cluster, or for everybody."""
     mirror = site().room.mirror
-    covering = mirror.view.steering.covering(cluster, mirror.clock().timestamp())
+    covering = mirror.view.rule_plans.covering(cluster, mirror.clock().timestamp())
     audience = [cluster] if cluster else []
     return {
         rule.action: rule for rule in covering if rule.article == article and list(rule.clusters) == audience
@@ -40,7 +40,7 @@ def copies_left(rule: Rule) -> list[Summary]:
 
 
 def just_saved() -> Rule | None:
-    rules = site().room.mirror.view.steering.rules
+    rules = site().room.mirror.view.rule_plans.rules
     return next((rule for rule in rules if rule.id == request.args.get("saved")), None)
 
 

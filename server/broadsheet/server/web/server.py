@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from broadsheet.server.newsroom.keys import Keyring
 from broadsheet.server.newsroom.newsroom import Newsroom
+from broadsheet.server.newsroom.operating.keys import Keyring
 from broadsheet.server.newsroom.ports import cannot_listen
 from broadsheet.server.web.options import WebOptions
 

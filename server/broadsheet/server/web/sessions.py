@@ -6,7 +6,7 @@ from datetime import timedelta
 from flask import Flask, request, session
 from flask.sessions import SecureCookieSessionInterface
 
-from broadsheet.server.newsroom.keys import digest_of
+from broadsheet.server.newsroom.operating.keys import digest_of
 
 _SHIFT = timedelta(hours=12)
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from broadsheet.server.newsroom.rules import described, state_of
+from broadsheet.server.newsroom.writing.rules import described, state_of
 from broadsheet.server.web.context import site
-from broadsheet.server.web.printing import harmless
+from broadsheet.server.web.edition_formats import harmless
 
 _HUES = 12  # as many as desk.css has
 _SPANS = (("year", 365 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))

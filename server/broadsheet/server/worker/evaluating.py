@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from broadsheet.server import evaluation
-from broadsheet.server.newsroom.catalogue import Catalogue
-from broadsheet.server.newsroom.histories import LogBuilder
-from broadsheet.server.newsroom.space import Space, document
+from broadsheet.server.newsroom.state.catalogue import Catalogue
+from broadsheet.server.newsroom.state.histories import LogBuilder
+from broadsheet.server.newsroom.state.space import Space, document
 from broadsheet.server.progress import Progress, quiet
 from broadsheet.server.worker.spaces import FIT_OPENING
-from broadsheet.storage import Database, articles, events, site
+from broadsheet.storage import Database, articles, event_log, site
 
 
 def evaluate(database: Database, progress: Progress = quiet, **options: Any) -> dict[str, Any]:
@@ -20,14 +20,16 @@ def evaluate(database: Database, progress: Progress = quiet, **options: Any) -> 
         state = site.get(transaction)
         catalogue = Catalogue(space := Space.load(transaction, state.space))
         catalogue.catch_up(transaction, state.version)
-        shelf = catalogue.shelf
-        log = LogBuilder(shelf).add(events.everything(transaction)).log()
+        article_table = catalogue.articles
+        log = LogBuilder(article_table).add(event_log.everything(transaction)).log()
         # TF-IDF is fitted again on each day's past, or its vocabulary would come from the future.
         refits = space.record.vectors in ("tfidf", "bow")
         found = articles.get(transaction, catalogue.ids, opening=FIT_OPENING) if refits else []
-    documents = [document(article) for article in sorted(found, key=lambda article: shelf.slots[article.id])]
+    documents = [
+        document(article) for article in sorted(found, key=lambda article: article_table.rows[article.id])
+    ]
     published, expires = (
-        np.where(np.isfinite(times), times, np.nan)[: len(shelf)]
+        np.where(np.isfinite(times), times, np.nan)[: len(article_table)]
         for times in (catalogue.opens, catalogue.expires)
     )
     stock = evaluation.Catalogue(
@@ -36,7 +38,7 @@ def evaluate(database: Database, progress: Progress = quiet, **options: Any) -> 
         published,
         expires,
         documents=documents if refits else None,
-        vectors=None if refits else shelf.vectors,
+        vectors=None if refits else article_table.vectors,
         spherical=space.spherical,
     )
     vectoriser = space.record.vectors if refits else "tfidf"

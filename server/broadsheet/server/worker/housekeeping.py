@@ -48,7 +48,7 @@ def tidy(lease: Lease, now: datetime) -> Tidied:
         if keep.keep_runs_days:
             runs = retention.remove_runs(write, now - timedelta(days=keep.keep_runs_days))
         if keep.keep_events_days and (events or expired):
-            retention.remove_debuts(write, oldest)
+            retention.remove_first_seen(write, oldest)
         retention.note_milestone(write, now)
         deletions.forget(write, now - DELETIONS_KEPT)
     scrubbing.empty_log(lease.database)

@@ -6,11 +6,11 @@ import numpy as np
 
 from broadsheet.server import desk, text
 from broadsheet.server.clustering import Clusters
-from broadsheet.server.newsroom.histories import LogBuilder
-from broadsheet.server.newsroom.mirror import View
-from broadsheet.server.newsroom.space import document
+from broadsheet.server.newsroom.state.histories import LogBuilder
+from broadsheet.server.newsroom.state.mirror import View
+from broadsheet.server.newsroom.state.space import document
 from broadsheet.server.worker import tastes
-from broadsheet.storage import Database, articles, events, reader_vectors
+from broadsheet.storage import Database, articles, event_log, reader_vectors
 
 _READERS, _ARTICLES, _OPENING = 100, 300, 500
 _NEAREST = 30
@@ -25,12 +25,12 @@ def describe(
     """
     if not clusters:
         return []
-    random, shelf, groups = np.random.default_rng(seed), view.shelf, []
+    random, article_table, groups = np.random.default_rng(seed), view.articles, []
     public = view.eligibility.opens <= now
     for rule in view.eligibility.blocks:
         if desk.in_force(rule, now):
             public[view.eligibility.named(rule)] = False
-    stored = np.flatnonzero(shelf.vectors.any(axis=1) & public)
+    stored = np.flatnonzero(article_table.vectors.any(axis=1) & public)
     with database.read() as transaction:
         found = reader_vectors.of(
             transaction, view.space.id, view.space.dimension, tastes.sample(transaction, view.space)
@@ -40,14 +40,20 @@ def describe(
             ids = [
                 found.ids[row] for row in random.permutation(np.flatnonzero(positions == position))[:_READERS]
             ]
-            history = LogBuilder(shelf).add(events.of_readers(transaction, ids, impressions=False)).log()
-            slots = history.articles[history.read & public[history.articles]]
-            if not len(slots):
-                distances = np.square(shelf.vectors[stored] - centroid).sum(axis=1)
-                slots = stored[
-                    shelf.best(stored, -distances, min(_NEAREST, max(1, len(stored) // len(clusters))))
+            history = (
+                LogBuilder(article_table).add(event_log.of_readers(transaction, ids, impressions=False)).log()
+            )
+            rows = history.articles[history.read & public[history.articles]]
+            if not len(rows):
+                distances = np.square(article_table.vectors[stored] - centroid).sum(axis=1)
+                rows = stored[
+                    article_table.best(
+                        stored, -distances, min(_NEAREST, max(1, len(stored) // len(clusters)))
+                    )
                 ]
-            names = sorted(shelf.ids[slot] for slot in slots)  # slots differ between processes
+            names = sorted(
+                article_table.ids[article_row] for article_row in rows
+            )  # rows differ between processes
             names = list(dict.fromkeys(names[at] for at in random.permutation(len(names))))[:_ARTICLES]
             opened = sorted(
                 articles.get(transaction, names, opening=_OPENING), key=lambda article: article.id

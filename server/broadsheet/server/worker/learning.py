@@ -7,19 +7,19 @@ import numpy as np
 
 from broadsheet.server import ranking
 from broadsheet.server.clustering import Clusters
-from broadsheet.server.newsroom.histories import LogBuilder
-from broadsheet.server.newsroom.mirror import View
+from broadsheet.server.newsroom.state.histories import LogBuilder
+from broadsheet.server.newsroom.state.mirror import View
 from broadsheet.server.progress import Progress
-from broadsheet.server.ranking import Log, Model, Shelf
-from broadsheet.server.worker.editions import recent, stored_model
-from broadsheet.storage import Database, Transaction, articles, events
+from broadsheet.server.ranking import ArticleTable, Log, Model
+from broadsheet.server.worker.refreshing import recent, stored_model
+from broadsheet.storage import Database, Transaction, articles, event_log
 from broadsheet.storage.columns import Floats
 
 
-def _lessons(transaction: Transaction, shelf: Shelf) -> Log:
+def _training_log(transaction: Transaction, article_table: ArticleTable) -> Log:
     """Every event of the readers who made the latest ones."""
-    ids = sorted(recent(transaction, shelf, ranking.LEARNING_EVENTS).readers)
-    return LogBuilder(shelf, ids).add(events.of_readers(transaction, ids, impressions=True)).log()
+    ids = sorted(recent(transaction, article_table, ranking.LEARNING_EVENTS).readers)
+    return LogBuilder(article_table, ids).add(event_log.of_readers(transaction, ids, impressions=True)).log()
 
 
 def learn_ranking(
@@ -28,27 +28,32 @@ def learn_ranking(
     """A new model if one beats the present model and trending on later events, and a report."""
     progress("learning to rank", 0, None)
     with database.read() as transaction:
-        present, log = stored_model(transaction), _lessons(transaction, view.shelf)
+        present, log = stored_model(transaction), _training_log(transaction, view.articles)
     model, report = ranking.learn(
-        view.shelf, log, clusters, present, seed=seed, progress=lambda *at: progress("learning to rank", *at)
+        view.articles,
+        log,
+        clusters,
+        present,
+        seed=seed,
+        progress=lambda *at: progress("learning to rank", *at),
     )
     return None if model is present else model, report
 
 
 def stored_vectors(database: Database, view: View) -> Floats:
-    """The shelf's vectors as they were made or given, before the space projected them."""
-    vectors = np.zeros(view.shelf.vectors.shape, np.float32)
+    """The article table's vectors as they were made or given, before the space projected them."""
+    vectors = np.zeros(view.articles.vectors.shape, np.float32)
     with database.read() as transaction:
         for batch in articles.stream(transaction, view.space.id, 0, opening=0):
             for row in batch:
-                if (slot := view.catalogue.slot(row.article.id, view.shelf)) is not None:
-                    vectors[slot] = row.embedding.vector
+                if (article_row := view.catalogue.row(row.article.id, view.articles)) is not None:
+                    vectors[article_row] = row.embedding.vector
     return vectors
 
 
 def learn_weights(database: Database, view: View) -> Floats:
     """Weights for `scaled_euclidean`, over the vectors as they are stored."""
-    shelf = replace(view.shelf, vectors=stored_vectors(database, view), spherical=False)
+    article_table = replace(view.articles, vectors=stored_vectors(database, view), spherical=False)
     with database.read() as transaction:
-        log = _lessons(transaction, shelf)
-    return ranking.learn_metric(shelf, log).astype(np.float32)
+        log = _training_log(transaction, article_table)
+    return ranking.learn_metric(article_table, log).astype(np.float32)

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from broadsheet.model.errors import Conflict
 from broadsheet.model.records import Clock
 from broadsheet.server.clustering import Clusters
-from broadsheet.server.newsroom.catalogue import Catalogue
-from broadsheet.server.newsroom.eligibility import Eligibility
 from broadsheet.server.newsroom.settings import settings_of
-from broadsheet.server.newsroom.space import Space
+from broadsheet.server.newsroom.state.catalogue import Catalogue
+from broadsheet.server.newsroom.state.eligibility import Eligibility
+from broadsheet.server.newsroom.state.space import Space
 from broadsheet.server.progress import Progress
-from broadsheet.server.worker import editions, tastes
+from broadsheet.server.worker import refreshing, tastes
 from broadsheet.server.worker.lease import Lease
 from broadsheet.storage import (
     Transaction,
@@ -52,10 +52,10 @@ class Move:
 
     def switch(self, index_settings: dict[str, object] | None = None) -> int:
         """Moves readers and clusters too, then makes it the site's space. Gives the new index version."""
-        tastes.refresh(self._lease, self.space, self.catalogue.shelf, self._embedded, self._progress)
+        tastes.refresh(self._lease, self.space, self.catalogue.articles, self._embedded, self._progress)
         moved = self._moved_clusters()
         serving, time = moved.get(self._site.run or 0), self._clock()
-        data = editions.print_editions(self._database, self.space, self.eligibility, serving, time)
+        data = refreshing.build_editions(self._database, self.space, self.eligibility, serving, time)
         self._embed_backlog()
         with self._lease.write(content=True) as write:
             self._check(write)

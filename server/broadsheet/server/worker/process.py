@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 from broadsheet.model.errors import BroadsheetError, Conflict
 from broadsheet.server import interpreter
 from broadsheet.server.children import BACKGROUND, Child, stop_signal
-from broadsheet.server.newsroom.mirror import Mirror
+from broadsheet.server.newsroom.state.mirror import Mirror
 from broadsheet.storage import Database
 
 P = ParamSpec("P")

@@ -9,10 +9,10 @@ from broadsheet.model.errors import FailedPrecondition, InvalidArgument
 from broadsheet.server import text
 from broadsheet.server.index import KINDS, METRICS, IndexSettings
 from broadsheet.server.newsroom import checks, limits
-from broadsheet.server.newsroom.article_index import ArticleIndex
-from broadsheet.server.newsroom.auditing import examine
-from broadsheet.server.newsroom.mirror import Mirror, View
-from broadsheet.server.newsroom.space import SET_METRICS, Space
+from broadsheet.server.newsroom.operating.auditing import examine
+from broadsheet.server.newsroom.state.article_index import ArticleIndex
+from broadsheet.server.newsroom.state.mirror import Mirror, View
+from broadsheet.server.newsroom.state.space import SET_METRICS, Space
 from broadsheet.server.progress import Progress, quiet
 from broadsheet.server.worker import learning, spaces
 from broadsheet.server.worker.lease import holding

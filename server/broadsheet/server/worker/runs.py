@@ -8,16 +8,17 @@ from broadsheet.model import Run
 from broadsheet.model.errors import BroadsheetError, Conflict, FailedPrecondition, Unavailable
 from broadsheet.server import clustering
 from broadsheet.server.clustering import Clusters
-from broadsheet.server.newsroom import checks, limits, succession
-from broadsheet.server.newsroom.mirror import Mirror, View
+from broadsheet.server.newsroom import checks, limits
+from broadsheet.server.newsroom.operating.status import kept_run
 from broadsheet.server.newsroom.settings import settings_of
-from broadsheet.server.newsroom.status import kept_run
+from broadsheet.server.newsroom.state.mirror import Mirror, View
+from broadsheet.server.newsroom.writing import succession
 from broadsheet.server.progress import Progress, quiet
 from broadsheet.server.ranking import Model
-from broadsheet.server.worker import editions, labels, learning, spaces, tastes
+from broadsheet.server.worker import labels, learning, refreshing, spaces, tastes
 from broadsheet.server.worker.lease import Lease, holding
 from broadsheet.storage import publications, runs, site
-from broadsheet.storage.runs import Found
+from broadsheet.storage.runs import RunClusters
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +102,7 @@ def _run(
     database = mirror.database
     spaces.refit(lease, watch, mirror.clock)
     view = mirror.catch_up()
-    tastes.refresh(lease, view.space, view.shelf, view.site.version, watch)
+    tastes.refresh(lease, view.space, view.articles, view.site.version, watch)
     budget = settings_of(view.site).budget or 1
     outcome = clustering.cluster_readers(
         tastes.shards(database, view.space, remote=scheduler is not None),
@@ -115,7 +116,7 @@ def _run(
         progress=lambda stage: watch(f"clustering: {stage}", 0, None),
     )
     watch("labels", 0, None)
-    found = Found(
+    found = RunClusters(
         outcome.clusters.to_bytes(),
         labels.describe(database, view, outcome.clusters, seed, mirror.clock().timestamp()),
     )
@@ -124,26 +125,26 @@ def _run(
         str(id): named["label"] for id, named in zip(outcome.clusters.ids, found.labels, strict=True)
     }
 
-    printing = None
+    new_editions = None
     if not outcome.regression:
         model, report["ranking"] = learning.learn_ranking(
             database, view, outcome.clusters or None, seed, watch
         )
         watch("editions", 0, None)
-        printing = _Printing.of(mirror, outcome.clusters, model)
+        new_editions = _NewEditions.of(mirror, outcome.clusters, model)
     seconds = watch.lap()
     made = Run(
         id=0,
         time=mirror.clock(),
-        outcome="published" if printing else "withheld",
-        serving=printing is not None,
+        outcome="published" if new_editions else "withheld",
+        serving=new_editions is not None,
         readers=outcome.report.readers,
         clusters=len(outcome.clusters),
         seconds=seconds,
         note=outcome.regression or " ".join(outcome.report.notes),
         report=report | {"seconds": watch.seconds},
     )
-    return _publish(lease, view, made, found, printing)
+    return _publish(lease, view, made, found, new_editions)
 
 
 def restore(mirror: Mirror, id: int, progress: Progress = quiet) -> Run:
@@ -156,15 +157,15 @@ def restore(mirror: Mirror, id: int, progress: Progress = quiet) -> Run:
         if not found:
             raise FailedPrecondition(f"id: run {id} has no clusters to go back to")
         progress("editions", 0, None)
-        printing = _Printing.of(mirror, Clusters.from_bytes(found.centroids), None)
+        new_editions = _NewEditions.of(mirror, Clusters.from_bytes(found.centroids), None)
         made = replace(
             earlier, time=mirror.clock(), outcome="restored", serving=True, note=f"A copy of run {id}."
         )
-        return _publish(lease, view, made, found, printing)
+        return _publish(lease, view, made, found, new_editions)
 
 
 @dataclass(frozen=True)
-class _Printing:
+class _NewEditions:
     """Editions for new clusters, with the model that made them if that is new too."""
 
     data: bytes
@@ -172,28 +173,32 @@ class _Printing:
     model: Model | None
 
     @classmethod
-    def of(cls, mirror: Mirror, clusters: Clusters, model: Model | None) -> "_Printing":
+    def of(cls, mirror: Mirror, clusters: Clusters, model: Model | None) -> "_NewEditions":
         view = mirror.catch_up()  # articles may have come during the run
-        data = editions.print_editions(
+        data = refreshing.build_editions(
             mirror.database, view.space, view.eligibility, clusters or None, mirror.clock(), model
         )
         return cls(data, view.site.content_version, model)
 
 
-def _publish(lease: Lease, view: View, made: Run, found: Found, printing: _Printing | None) -> Run:
-    """Stores the run; with a printing, its clusters, model and editions begin to serve together."""
+def _publish(
+    lease: Lease, view: View, made: Run, found: RunClusters, new_editions: _NewEditions | None
+) -> Run:
+    """Stores the run; with a refresh, its clusters, model and editions begin to serve together."""
     clusters = Clusters.from_bytes(found.centroids)
     next_cluster = max([view.site.next_cluster, *(clusters.ids + 1).tolist()])
     with lease.write() as write:
         made = runs.add(write, made, view.site.version, found)
-        site.change(write, next_cluster=next_cluster, run=made.id if printing else view.site.run)
-        if printing:
+        site.change(write, next_cluster=next_cluster, run=made.id if new_editions else view.site.run)
+        if new_editions:
             site.note(write, clusters=made.report.get("fixed"))
             succession.record(write, view.clusters, clusters)
-            publications.publish(write, "editions", printing.data, printing.content_version, made.time)
-        if printing and printing.model:
             publications.publish(
-                write, "model", printing.model.to_bytes(), printing.content_version, made.time
+                write, "editions", new_editions.data, new_editions.content_version, made.time
+            )
+        if new_editions and new_editions.model:
+            publications.publish(
+                write, "model", new_editions.model.to_bytes(), new_editions.content_version, made.time
             )
     log.info("run %d %s: %d readers in %d clusters", made.id, made.outcome, made.readers, made.clusters)
     return made

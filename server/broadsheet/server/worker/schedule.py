@@ -8,11 +8,11 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from broadsheet.model.records import Clock, now
-from broadsheet.server.newsroom.mirror import Mirror, View
 from broadsheet.server.newsroom.settings import settings_of
+from broadsheet.server.newsroom.state.mirror import Mirror, View
 from broadsheet.server.progress import quiet
 from broadsheet.server.repeating import Repeating
-from broadsheet.server.worker import editions, housekeeping, runs, spaces, tastes
+from broadsheet.server.worker import housekeeping, refreshing, runs, spaces, tastes
 from broadsheet.server.worker.lease import holding
 from broadsheet.storage import Database, Transaction, reader_vectors, site
 from broadsheet.storage import runs as stored_runs
@@ -53,9 +53,9 @@ class Worker:
     def __init__(self, database: Database, clock: Clock = now, scheduler: str | None = None) -> None:
         self._database, self._clock, self._scheduler = database, clock, scheduler
         self._mirror = Mirror(database, clock)
-        self._printing, self._deriving = _Rest(clock, 3, 1), _Rest(clock, 3, 0)
+        self._refreshing, self._deriving = _Rest(clock, 3, 1), _Rest(clock, 3, 0)
         self._running, self._tidying = _Rest(clock, 4, 2), _Rest(clock, 0, TIDY_EVERY.total_seconds())
-        self._printed: object = None
+        self._refreshed: object = None
         self._content_version, self._waiting_since = self._mirror.view.site.content_version, clock()
         self._began, self._judged = clock(), -1
         self._audited = (-1, 0)
@@ -74,14 +74,14 @@ class Worker:
 
     def quick_step(self) -> None:
         """Refreshes the editions if events, articles, reader vectors or what is eligible have changed."""
-        if not self._printing.over:
+        if not self._refreshing.over:
             return
         view = self._mirror.catch_up()
         eligible = view.eligibility.allowed(self._clock().timestamp())
         inputs = (view.site.content_version, self._tastes_version(view), eligible)
-        if inputs != self._printed and len(view.shelf):
-            self._printing.after(lambda: editions.refresh(self._mirror))
-            self._printed = inputs
+        if inputs != self._refreshed and len(view.articles):
+            self._refreshing.after(lambda: refreshing.refresh(self._mirror))
+            self._refreshed = inputs
 
     def slow_step(self) -> None:
         """Does each slow job that is due."""
@@ -142,7 +142,7 @@ class Worker:
     def _derive(self) -> None:
         with holding(self._database) as lease:
             view = self._mirror.catch_up()
-            tastes.refresh(lease, view.space, view.shelf, view.site.version, quiet)
+            tastes.refresh(lease, view.space, view.articles, view.site.version, quiet)
 
     def _tidy(self) -> None:
         with holding(self._database) as lease:
@@ -150,7 +150,7 @@ class Worker:
 
     def _ask_for_audit(self, view: View, time: datetime) -> None:
         """Each server audits the index that it really answers from; the worker only says when."""
-        asked, size = view.site.audit_asked, len(view.shelf)
+        asked, size = view.site.audit_asked, len(view.articles)
         changed = view.site.index_version != self._audited[0] or size > 2 * self._audited[1]
         if size and (changed or asked is None or time - asked >= AUDIT_EVERY):
             with self._database.write() as write:

@@ -2,7 +2,7 @@
 
 from broadsheet.model.records import Clock, now
 from broadsheet.server import text
-from broadsheet.server.newsroom.space import Space, document
+from broadsheet.server.newsroom.state.space import Space, document
 from broadsheet.server.progress import Progress, quiet
 from broadsheet.server.worker.lease import Lease, holding
 from broadsheet.server.worker.moving import Move

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from broadsheet.server.clustering import Shard
-from broadsheet.server.newsroom.histories import derive
-from broadsheet.server.newsroom.space import Space
+from broadsheet.server.newsroom.state.histories import derive
+from broadsheet.server.newsroom.state.space import Space
 from broadsheet.server.progress import Progress
-from broadsheet.server.ranking import Shelf
+from broadsheet.server.ranking import ArticleTable
 from broadsheet.server.worker.lease import Lease
 from broadsheet.storage import Database, Transaction, reader_vectors, spaces
 from broadsheet.storage.reader_vectors import ReaderVectors
@@ -21,14 +21,14 @@ SHARD = 20_000
 _READERS_IN_A_WRITE = 4000
 
 
-def refresh(lease: Lease, space: Space, shelf: Shelf, version: int, progress: Progress) -> None:
-    """Derives the vector of each reader who changed. `shelf` has the articles up to `version`."""
+def refresh(lease: Lease, space: Space, articles: ArticleTable, version: int, progress: Progress) -> None:
+    """Derives the vector of each reader who changed. `articles` has the articles up to `version`."""
     with lease.database.read() as transaction:
         stale = reader_vectors.stale_since(transaction, spaces.get(transaction, space.id).tastes_version)
     for done, ids in enumerate(chunks(stale if space.decided else [], _READERS_IN_A_WRITE)):
         progress("reader vectors", done * _READERS_IN_A_WRITE, len(stale))
         with lease.database.read() as transaction:
-            made = derive(transaction, space, shelf, ids)
+            made = derive(transaction, space, articles, ids)
         with lease.write() as write:
             reader_vectors.put(write, space.id, ids, made)
     with lease.write() as write:

@@ -5,8 +5,8 @@ from operator import attrgetter
 from typing import Any
 
 from broadsheet.model import Reindex, Settings, Variant
-from broadsheet.server.newsroom import auditing, backups, experiments
-from broadsheet.server.newsroom.status import kept_runs, status
+from broadsheet.server.newsroom.operating import auditing, backups, experiments
+from broadsheet.server.newsroom.operating.status import kept_runs, status
 from broadsheet.server.rpc.handlers.base import Reply, Service, given_or, id_of
 from broadsheet.server.rpc.paging import page
 from broadsheet.server.worker import reindex as reindexing

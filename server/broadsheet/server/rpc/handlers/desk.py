@@ -3,7 +3,7 @@
 from broadsheet.model import Filter
 from broadsheet.model.desk import Rule
 from broadsheet.model.errors import InvalidArgument
-from broadsheet.server.newsroom.explaining import USUAL_DEPTH
+from broadsheet.server.newsroom.serving.explaining import USUAL_DEPTH
 from broadsheet.server.rpc.handlers.base import USUAL_LENGTH, Reply, Service, given_or, id_of
 from broadsheet.server.rpc.paging import page
 from broadsheet.v1 import desk_pb2

@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import Any
 
 from broadsheet.model import Edition, Filter
-from broadsheet.server.newsroom.feeds import Asked
+from broadsheet.server.newsroom.serving.feeds import FeedRequest
 from broadsheet.server.rpc.feed_replies import encoded_feeds
 from broadsheet.server.rpc.handlers.base import USUAL_LENGTH, Reply, Service, given_or, id_of
 from broadsheet.server.rpc.paging import page
@@ -23,7 +23,7 @@ class FeedService(Service):
     def batch_get_feeds(self, requests: Sequence[dict[str, Any]]) -> bytes:
         for request in requests:
             request["limit"] = given_or(request["limit"], USUAL_LENGTH)
-        return encoded_feeds(self._room.feeds.feeds([Asked(**request) for request in requests]))
+        return encoded_feeds(self._room.feeds.feeds([FeedRequest(**request) for request in requests]))
 
     def rank_articles(self, reader: str, articles: Sequence[str]) -> Reply:
         return {"items": self._room.feeds.rank(reader, articles)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from broadsheet.server.newsroom import privacy
+from broadsheet.server.newsroom.writing import privacy
 from broadsheet.server.rpc.handlers.base import Reply, Service
 
 

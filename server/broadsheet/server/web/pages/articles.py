@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from broadsheet.model import Filter, Query, Summary
 from broadsheet.model.errors import FailedPrecondition, InvalidArgument, NotFound
-from broadsheet.server.newsroom.editions import edition
+from broadsheet.server.newsroom.serving.editions import edition
 from broadsheet.server.text.tokens import folded
 from broadsheet.server.web.context import site
 from broadsheet.server.web.lookups import summary
@@ -29,14 +29,14 @@ def search() -> ResponseReturnValue:
         found = (hit.article for hit in room.search.articles([Query(text=words)], _FOUND, filter=wanted)[0])
     else:  # vectors that the site supplies cannot be compared with words
         allowed = view.eligibility.allowed(room.mirror.clock().timestamp(), wanted)
-        slots = view.shelf.newest(allowed.mask, _SCANNED if words else _FOUND).tolist()
-        newest, terms = (view.catalogue.summaries[slot] for slot in slots), folded(words).split()
+        rows = view.articles.newest(allowed.mask, _SCANNED if words else _FOUND).tolist()
+        newest, terms = (view.catalogue.summaries[row] for row in rows), folded(words).split()
         found = (each for each in newest if all(map(folded(each.title).__contains__, terms)))
     return render_template(
         "search.html",
         found=list(islice(found, _FOUND)),
         words=words,
-        sections=sorted(view.shelf.section_names),
+        sections=sorted(view.articles.section_names),
         by_headline=view.space.given,
         scanned=_SCANNED,
     )
@@ -45,7 +45,7 @@ def search() -> ResponseReturnValue:
 def article() -> ResponseReturnValue:
     room, id = site().room, request.args.get("id", "")
     stored, view, now = room.archive.article(id), room.mirror.catch_up(), room.mirror.clock()
-    if (slot := view.catalogue.slot(id, view.shelf)) is None:
+    if (row := view.catalogue.row(id, view.articles)) is None:
         raise NotFound("id: that article has just been deleted")
     try:
         similar = [hit.article for hit in room.search.articles([Query(article=id)], _SIMILAR + _COPIES)[0]]
@@ -58,10 +58,10 @@ def article() -> ResponseReturnValue:
     return render_template(
         "article.html",
         article=stored,
-        teaser=view.catalogue.summaries[slot].teaser,
-        served=bool(view.eligibility.allowed(now.timestamp()).mask[slot]),
+        teaser=view.catalogue.summaries[row].teaser,
+        served=bool(view.eligibility.allowed(now.timestamp()).mask[row]),
         now=now,
-        rules=[rule for rule in view.steering.rules if slot in view.eligibility.named(rule)],
+        rules=[rule for rule in view.rule_plans.rules if row in view.eligibility.named(rule)],
         similar=[other for other in similar if other not in copies][:_SIMILAR],
         copies=copies[:_COPIES],
         places=[

@@ -9,10 +9,10 @@ from flask.typing import ResponseReturnValue
 
 from broadsheet.model import Run
 from broadsheet.server.clustering import Clusters
-from broadsheet.server.newsroom.survey import Survey
+from broadsheet.server.newsroom.operating.survey import Survey
 from broadsheet.server.web import charts
-from broadsheet.server.web.atlas import Atlas
 from broadsheet.server.web.context import site
+from broadsheet.server.web.reader_map import ReaderMap
 
 _RUNS = 8
 
@@ -32,13 +32,13 @@ def audiences() -> ResponseReturnValue:
 
 
 def _map(survey: Survey, clusters: Clusters, lineage: Sequence[tuple[Run, Clusters]]) -> dict[str, Any]:
-    atlas, ids = Atlas(clusters, survey.vectors), clusters.ids.tolist()
+    reader_map, ids = ReaderMap(clusters, survey.vectors), clusters.ids.tolist()
     trails: dict[int, list[Any]] = {id: [] for id in ids}
     sizes: dict[int, int] = {}
     for run, found in lineage:
         if not run.serving and found.centroids.shape[1] == clusters.centroids.shape[1]:
             sizes = dict(zip(found.ids.tolist(), found.sizes.tolist(), strict=True))
-            for id, point in zip(sizes, atlas.place(found.centroids), strict=True):
+            for id, point in zip(sizes, reader_map.place(found.centroids), strict=True):
                 trails.get(id, []).append(point)
     names = _short_names(survey.labels)
     discs = [
@@ -48,15 +48,15 @@ def _map(survey: Survey, clusters: Clusters, lineage: Sequence[tuple[Run, Cluste
             "name": name,
             "size": int(clusters.sizes[at]),
             "before": sizes.get(id, 0) if sizes else None,
-            "x": round(float(atlas.centres[at, 0]), 1),
-            "y": round(float(atlas.centres[at, 1]), 1),
-            "radius": round(float(atlas.radii[at]), 1),
-            "trail": charts.points([*trails[id], atlas.centres[at]]) if trails[id] else "",
+            "x": round(float(reader_map.centres[at, 0]), 1),
+            "y": round(float(reader_map.centres[at, 1]), 1),
+            "radius": round(float(reader_map.radii[at]), 1),
+            "trail": charts.points([*trails[id], reader_map.centres[at]]) if trails[id] else "",
         }
         for at, (id, name, described) in enumerate(zip(ids, names, survey.labels, strict=True))
     ]
     homes = np.where(survey.positions < 0, 0, clusters.ids[survey.positions]).tolist()
-    dots = zip(survey.ids, homes, atlas.place(survey.vectors).round().astype(int).tolist(), strict=True)
+    dots = zip(survey.ids, homes, reader_map.place(survey.vectors).round().astype(int).tolist(), strict=True)
     return {"discs": sorted(discs, key=lambda disc: -disc["size"]), "dots": list(dots)}
 
 

@@ -7,9 +7,9 @@ from flask.typing import ResponseReturnValue
 
 from broadsheet.model import Edition, Item
 from broadsheet.model.errors import NotFound
-from broadsheet.server.newsroom.editions import edition as edition_of
-from broadsheet.server.newsroom.editions import position_of
-from broadsheet.server.newsroom.succession import successor
+from broadsheet.server.newsroom.serving.editions import edition as edition_of
+from broadsheet.server.newsroom.serving.editions import position_of
+from broadsheet.server.newsroom.writing.succession import successor
 from broadsheet.server.web import forms
 from broadsheet.server.web.context import site
 
@@ -40,7 +40,7 @@ def front() -> ResponseReturnValue:
         clusters=len(by_size),
         more=start + _CARDS if start + _CARDS < len(by_size) else None,
         survey=survey,
-        stored=len(view.shelf),
+        stored=len(view.articles),
     )
 
 
@@ -64,7 +64,7 @@ def edition(name: str) -> ResponseReturnValue:
         edition=edition_of(view, position, _LONG, now),
         traits=None if position is None else view.labels[position],
         common={item.article.id for item in edition_of(view, None, _COMMON, now).items},
-        rules=view.steering.covering(cluster, now),
+        rules=view.rule_plans.covering(cluster, now),
         members=members[:8],
         survey=survey,
     )

@@ -3,7 +3,7 @@
 from flask import render_template
 from flask.typing import ResponseReturnValue
 
-from broadsheet.server.newsroom.status import kept_runs
+from broadsheet.server.newsroom.operating.status import kept_runs
 from broadsheet.server.web import charts, guards
 from broadsheet.server.web.context import site
 
@@ -16,7 +16,7 @@ def health() -> ResponseReturnValue:
     guards.admit("admin")
     room, overview = site().room, site().overview
     view, now, audits = room.mirror.view, room.mirror.clock(), overview.audits(_AUDITS)
-    printed = view.printed
+    printed = view.refreshed
     waiting = printed is not None and printed.content_version < view.site.content_version
     return render_template(
         "health.html",

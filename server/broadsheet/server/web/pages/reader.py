@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from broadsheet.model.desk import Explanation
 from broadsheet.model.errors import NotFound
-from broadsheet.server.newsroom.feeds import variant_for
+from broadsheet.server.newsroom.serving.feeds import variant_for
 from broadsheet.server.web import guards
 from broadsheet.server.web.context import site
 

@@ -8,7 +8,7 @@ from werkzeug.datastructures import MultiDict
 
 from broadsheet.model.desk import Rule
 from broadsheet.model.errors import InvalidArgument, NotFound
-from broadsheet.server.newsroom.rules import state_of
+from broadsheet.server.newsroom.writing.rules import state_of
 from broadsheet.server.web import forms, guards
 from broadsheet.server.web.context import site
 from broadsheet.server.web.navigation import local_path
@@ -17,19 +17,19 @@ from broadsheet.server.web.navigation import local_path
 def listing() -> ResponseReturnValue:
     mirror = site().room.mirror
     by_state: dict[str, list[Rule]] = {"in force": [], "scheduled": [], "ended": []}
-    for rule in mirror.view.steering.rules:
+    for rule in mirror.view.rule_plans.rules:
         by_state[state_of(rule, mirror.clock())].append(rule)
     return render_template("rules.html", by_state=by_state)
 
 
 def draft() -> ResponseReturnValue:
     """The form, and under it what the rule would do."""
-    steering = site().room.mirror.view.steering
+    rule_plans = site().room.mirror.view.rule_plans
     if "change" not in request.args:
         return _form(request.args)
-    for rule in steering.rules:
+    for rule in rule_plans.rules:
         if rule.id == request.args["change"]:
-            return _form(forms.fields_of(rule, steering.successors))
+            return _form(forms.fields_of(rule, rule_plans.successors))
     raise NotFound("id: that rule has been removed")
 
 
@@ -47,7 +47,7 @@ def _form(form: "MultiDict[str, str]") -> ResponseReturnValue:
         problem=problem,
         now=room.mirror.clock(),
         clusters=list(room.editions.clusters()),
-        sections=sorted(room.mirror.view.shelf.section_names),
+        sections=sorted(room.mirror.view.articles.section_names),
     )
     return page, 400 if problem else 200
 

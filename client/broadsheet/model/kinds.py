@@ -1,0 +1,31 @@
+"""What each kind of event means. Storage, importing and ranking all go by this table."""
+
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    name: str
+    #: How far it moves the reader's vector. Above 0, it shows that the article was read.
+    weight: float
+    #: Whether it says only that the article was on view. Any other kind keeps it out of the reader's feeds.
+    shown: bool
+    #: Other names that exports give it, with spaces between.
+    aliases: str
+
+
+KINDS = (
+    Kind("impression", 0.0, True, "impressions shown show display displayed"),
+    Kind(
+        "click",
+        1.0,
+        False,
+        "pageview pageviews view viewed read open opened visit clicked clicks articleview screenview "
+        "pageviewed articleviewed",
+    ),
+    Kind("like", 2.0, False, "liked likes favourite favorite upvote"),
+    Kind("share", 3.0, False, "shared shares"),
+    Kind("hide", 0.0, False, "hidden dislike dismiss"),
+)
+EVENT_KINDS = tuple(kind.name for kind in KINDS)
+SHOWN_KINDS = tuple(kind.name for kind in KINDS if kind.shown)
+READ_KINDS = tuple(kind.name for kind in KINDS if kind.weight)

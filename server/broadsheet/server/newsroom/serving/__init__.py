@@ -1,0 +1,1 @@
+"""The use cases that read: feeds, editions, search and stored records."""

@@ -1,0 +1,139 @@
+"""The editions and the clusters that are being served."""
+
+from collections.abc import Callable, Iterator
+from operator import is_
+
+import numpy as np
+
+from broadsheet.model import Cluster, Edition
+from broadsheet.model.errors import NotFound
+from broadsheet.server import desk
+from broadsheet.server.newsroom import checks, limits
+from broadsheet.server.newsroom.serving.feeds import items
+from broadsheet.server.newsroom.state.facets import Mask
+from broadsheet.server.newsroom.state.mirror import Mirror, View
+from broadsheet.server.ranking import Page, Reason
+from broadsheet.storage import Transaction, reader_vectors
+
+FRONT_PAGE = "Front page"
+_NEWEST = 300
+_ENCODED_BYTES = 32 << 20
+_READERS_AT_A_TIME = 5000
+
+
+class Editions:
+    def __init__(self, mirror: Mirror) -> None:
+        self._mirror = mirror
+        self._encoded: dict[object, tuple[tuple[object, ...], bytes]] = {}
+        self._size = 0
+        mirror.listeners.append(self._follow)
+
+    def encoded(self, cluster: int | None, limit: int | None, encode: Callable[[Edition], bytes]) -> bytes:
+        """`encode(get(cluster, limit))`, worked out again only when that edition may have changed."""
+        return self._encode(self._mirror.view, cluster, limit, encode)
+
+    def encoded_after(
+        self, cluster: int, limit: int | None, encode: Callable[[Edition], bytes]
+    ) -> Iterator[tuple[int, bytes]]:
+        """The ids and editions of the clusters whose ids are higher, by id, all from one refresh."""
+        view = self._mirror.view
+        ids = view.clusters.ids.tolist() if view.clusters else []
+        return ((id, self._encode(view, id, limit, encode)) for id in ids if id > cluster)
+
+    def _encode(
+        self, view: View, cluster: int | None, limit: int | None, encode: Callable[[Edition], bytes]
+    ) -> bytes:
+        now, key = self._mirror.clock().timestamp(), (cluster, limit, encode)
+        sources = (view.rule_plans, view.labels, *view.rule_plans.plan(cluster, now))
+        if (held := self._encoded.get(key)) and all(map(is_, held[0], sources)):
+            return held[1]
+        data = encode(edition(view, None if cluster is None else position_of(view, cluster), limit, now))
+        if self._size > _ENCODED_BYTES:
+            self._encoded, self._size = {}, 0
+        self._encoded[key] = (sources, data)
+        self._size += len(data) + 500
+        return data
+
+    def _follow(self, _: Transaction, old: View, new: View) -> None:
+        if new.rule_plans is not old.rule_plans:  # they would keep its arrays alive
+            self._encoded, self._size = {}, 0
+
+    def get(self, cluster: int | None = None, limit: int | None = None) -> Edition:
+        """With no cluster, the front page. Until the worker has made one, that is the newest articles."""
+        view = self._mirror.view
+        return self._edition(view, None if cluster is None else position_of(view, cluster), limit)
+
+    def after(self, cluster: int = 0, limit: int | None = None) -> Iterator[Edition]:
+        """The editions of the clusters whose ids are higher, by id."""
+        view = self._mirror.view
+        return (self._edition(view, position, limit) for position in _positions_after(view, cluster))
+
+    def clusters(self, after: int = 0) -> Iterator[Cluster]:
+        """The clusters whose ids are higher, by id."""
+        view = self._mirror.view
+        if clusters := view.clusters:
+            centroids = view.space.restore(clusters.centroids)
+            for at in _positions_after(view, after):
+                yield Cluster(
+                    int(clusters.ids[at]),
+                    size=int(clusters.sizes[at]),
+                    centroid=centroids[at],
+                    **view.labels[at],
+                )
+
+    def readers(self, cluster: int, after: str = "") -> Iterator[str]:
+        """The cluster's readers by id, going by the vectors that the worker last stored."""
+        view = self._mirror.catch_up()
+        position = position_of(view, cluster)
+        while view.clusters:
+            with self._mirror.database.read() as transaction:
+                found = reader_vectors.page(
+                    transaction, view.space.id, view.space.dimension, after, _READERS_AT_A_TIME
+                )
+            if not found.ids:
+                return
+            inside = view.clusters.place(found.vectors, found.clicks, found.focus) == position
+            yield from (found.ids[row] for row in np.flatnonzero(inside))
+            after = found.ids[-1]
+
+    def _edition(self, view: View, position: int | None, limit: int | None) -> Edition:
+        return edition(view, position, limit, self._mirror.clock().timestamp())
+
+
+def edition(view: View, position: int | None, limit: int | None, now: float) -> Edition:
+    """The edition of the cluster at a position, or the front page, arranged under the view's rules."""
+    if limit is not None:
+        checks.between("limit", limit, 1, limits.HITS)
+    if view.clusters and position is not None:
+        id, size = int(view.clusters.ids[position]), int(view.clusters.sizes[position])
+        label = view.labels[position]["label"]
+    else:
+        id, size, label = None, int(view.clusters.sizes.sum()) if view.clusters else 0, FRONT_PAGE
+    allowed, plan = view.rule_plans.plan(id, now)
+    page = _ranked(view, position, allowed.mask, limit or _NEWEST)
+    room = min(limit or limits.HITS, len(page.rows) + len(plan.pins))
+    rows, scores, reasons, _ = desk.arrange(
+        lambda _: page, room, view.articles, view.eligibility.stories, plan, view.rule_plans.variety
+    )
+    return Edition(id, label, size, items(view, rows, scores, reasons), view.made)
+
+
+def _ranked(view: View, position: int | None, allowed: Mask, least: int) -> Page:
+    if not view.editions:
+        rows = view.articles.newest(allowed, max(least, _NEWEST))
+        return Page(rows, 0.0 - np.arange(len(rows)), np.full(len(rows), Reason.NEWEST), "newest", True)
+    refreshed = view.editions.front if position is None else view.editions.by_cluster[position]
+    kept = allowed[refreshed.rows]
+    return Page(refreshed.rows[kept], refreshed.scores[kept], refreshed.codes[kept], "edition", True)
+
+
+def position_of(view: View, cluster: int) -> int:
+    """Where a cluster's id stands among those being served. Raises NotFound."""
+    ids = view.clusters.ids.tolist() if view.clusters else []
+    if cluster not in ids:
+        raise NotFound(f"cluster: no cluster {cluster} is being served")
+    return int(ids.index(cluster))
+
+
+def _positions_after(view: View, cluster: int) -> list[int]:
+    return [at for at, id in enumerate(view.clusters.ids.tolist() if view.clusters else []) if id > cluster]

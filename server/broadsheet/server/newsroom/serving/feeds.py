@@ -1,0 +1,191 @@
+"""A reader's feed, their place among the clusters, and the order of a caller's own candidates."""
+
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from broadsheet.model import Feed, Filter, Item, Membership, Placement, Variant
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server import desk, ranking
+from broadsheet.server.newsroom import checks, limits
+from broadsheet.server.newsroom.operating.experiments import variant_of
+from broadsheet.server.newsroom.serving.page_tokens import page_token_of, shown_before
+from broadsheet.server.newsroom.state.eligibility import Allowed
+from broadsheet.server.newsroom.state.mirror import Mirror, View
+from broadsheet.server.newsroom.state.profiles import Profiles
+from broadsheet.server.ranking import Profile
+from broadsheet.server.ranking.arrays import Floats, Ints
+from broadsheet.storage.transaction import chunks
+
+_SLIGHT, _IN_A_TURN = 0.001, 100
+_USUAL = Variant("")
+
+
+def items(view: View, rows: Sequence[int], scores: Sequence[float], reasons: Sequence[str]) -> list[Item]:
+    summaries = view.catalogue.summaries
+    return list(map(Item, [summaries[row] for row in rows], scores, reasons))
+
+
+def nearest_articles(view: View, allowed: Allowed, vector: Floats, k: int) -> Ints:
+    """The rows of the allowed articles nearest a reader's vector or a centroid."""
+    if view.space.reader_metric == view.space.article_metric:
+        return view.index.live.search(vector[None], k, among=allowed.selection)[0][1]
+    rows = np.flatnonzero(allowed.mask)  # the index compares sets, and this vector is not one
+    return rows[view.articles.best(rows, (view.articles.vectors @ vector)[rows], k)]
+
+
+def cluster_of(view: View, profile: Profile) -> int | None:
+    return view.clusters.ids.item(profile.blend.item(0)) if len(profile.blend) and view.clusters else None
+
+
+def variant_for(view: View, reader: str) -> Variant:
+    return variant_of(view.experiment, reader) if view.experiment else _USUAL
+
+
+def arranged(
+    view: View,
+    profile: Profile,
+    variant: Variant,
+    limit: int,
+    now: float,
+    filter: Filter | None = None,
+    exclude: Sequence[int] = (),
+    shown: Sequence[int] = (),
+) -> desk.Arrangement:
+    """A reader's ranking, arranged under the view's rules."""
+    articles, rule_plans = view.articles, view.rule_plans
+    allowed, plan = rule_plans.plan(cluster_of(view, profile), now, filter)
+
+    def nearest(vector: Floats, k: int) -> Ints:
+        return nearest_articles(view, allowed, vector, k)
+
+    def ranked(depth: int) -> ranking.Page:
+        return ranking.make_feed(
+            profile,
+            articles,
+            view.editions,
+            allowed.mask,
+            exclude,
+            depth,
+            now,
+            nearest,
+            variant=variant.ranking,
+        )
+
+    barred = np.concatenate((profile.barred, np.array(exclude, np.int32))) if exclude else profile.barred
+    return desk.arrange(
+        ranked, limit, articles, view.eligibility.stories, plan, rule_plans.variety, barred, shown
+    )
+
+
+class FeedRequest(NamedTuple):
+    """One request for a feed."""
+
+    reader: str
+    limit: int = 10
+    exclude: Sequence[str] = ()
+    filter: Filter | None = None
+    page_token: str = ""
+
+    def checked(self) -> list[str]:
+        """The articles that earlier pages gave."""
+        checks.identifier("reader", self.reader)
+        checks.between("limit", self.limit, 1, limits.HITS)
+        checks.count("exclude", self.exclude)
+        before = shown_before(self.reader, self.page_token) if self.page_token else []
+        if len(before) + self.limit > limits.HITS:
+            raise InvalidArgument(f"limit: a feed's pages may hold {limits.HITS:,} articles in all")
+        return before
+
+
+class Feeds:
+    def __init__(self, mirror: Mirror, profiles: Profiles) -> None:
+        self._mirror, self._profiles = mirror, profiles
+        #: Batches take turns, or they would snatch the GIL from one another, and from single feeds.
+        self._turn = threading.Lock()
+        #: How many feeds each source has given.
+        self.served = dict.fromkeys(ranking.SOURCES, 0)
+
+    def feed(
+        self,
+        reader: str,
+        limit: int = 10,
+        exclude: Sequence[str] = (),
+        filter: Filter | None = None,
+        page_token: str = "",
+    ) -> Feed:
+        request = FeedRequest(reader, limit, exclude, filter, page_token)
+        before, view, now = request.checked(), self._mirror.view, self._mirror.clock().timestamp()
+        return self._feed(view, now, self._profiles.get(view, reader), request, before)
+
+    def feeds(self, batch: Sequence[FeedRequest]) -> list[Feed]:
+        checks.count("requests", batch, limits.FEEDS)
+        earlier = checks.each("requests", batch, FeedRequest.checked)
+        checks.between(
+            "requests' limits, summed", sum(request.limit for request in batch), 0, limits.HITS_IN_BATCH
+        )
+        view, now = self._mirror.view, self._mirror.clock().timestamp()
+        profiles = self._profiles.many(view, [request.reader for request in batch])
+        feeds = []
+        for some in chunks(list(zip(batch, earlier, strict=True)), _IN_A_TURN):
+            with self._turn:
+                feeds += [
+                    self._feed(view, now, profiles[request.reader], request, before)
+                    for request, before in some
+                ]
+        return feeds
+
+    def _feed(
+        self, view: View, now: float, profile: Profile, request: FeedRequest, before: list[str]
+    ) -> Feed:
+        reader, limit, exclude, filter, _ = request
+        variant = variant_for(view, reader)
+        shown = [-1 if (row := view.catalogue.row(id, view.articles)) is None else row for id in before]
+        # One more than was asked for shows whether another page follows.
+        rows, scores, reasons, page = arranged(
+            view, profile, variant, limit + 1, now, filter, _rows(view, exclude), shown
+        )
+        listed = items(view, rows[:limit], scores, reasons)
+        token = (
+            page_token_of(reader, before + [item.article.id for item in listed]) if len(rows) > limit else ""
+        )
+        self.served[page.source] += 1
+        return Feed(listed, page.source, cluster_of(view, profile), len(rows) < limit, variant.name, token)
+
+    def rank(self, reader: str, articles: Sequence[str]) -> list[Item]:
+        """Without the articles that are unknown or may not be served. Boosts and burials count."""
+        checks.identifier("reader", reader)
+        checks.count("articles", articles, limits.HITS)
+        view, now = self._mirror.view, self._mirror.clock().timestamp()
+        profile = self._profiles.get(view, reader)
+        allowed, plan = view.rule_plans.plan(cluster_of(view, profile), now)
+        rows = np.unique(np.array(_rows(view, articles), np.int32))
+        rows = rows[allowed.mask[rows]]
+        if not len(rows):
+            return []
+        scores = ranking.rank(profile, view.articles, view.editions, rows, now)
+        if len(plan.boosts):
+            scores = scores + plan.boosts[rows]
+        order = view.articles.best(rows, scores, len(rows))
+        return items(view, rows[order].tolist(), scores[order].tolist(), ["candidate"] * len(rows))
+
+    def placement(self, reader: str) -> Placement:
+        checks.identifier("reader", reader)
+        view = self._mirror.view
+        profile = self._profiles.get(view, reader)
+        if not view.clusters or profile.vector is None:
+            return Placement(None, "", [])
+        weights = view.clusters.standing(profile.vector, 0, 1)[0]
+        memberships = [
+            Membership(
+                int(view.clusters.ids[position]), view.labels[position]["label"], float(weights[position])
+            )
+            for position in np.argsort(-weights, kind="stable")[: max(1, int((weights >= _SLIGHT).sum()))]
+        ]
+        return Placement(memberships[0].cluster, memberships[0].label, memberships, bool(profile.outlier))
+
+
+def _rows(view: View, ids: Sequence[str]) -> list[int]:
+    return [row for id in ids if (row := view.catalogue.row(id, view.articles)) is not None]

@@ -1,0 +1,165 @@
+"""A process's copy of what is served, which follows the database."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from broadsheet.model import Experiment
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.model.records import Clock, now
+from broadsheet.server import desk
+from broadsheet.server.clustering import Clusters
+from broadsheet.server.newsroom.settings import settings_of
+from broadsheet.server.newsroom.state.article_index import ArticleIndex
+from broadsheet.server.newsroom.state.catalogue import Catalogue
+from broadsheet.server.newsroom.state.eligibility import Eligibility
+from broadsheet.server.newsroom.state.rule_plans import RulePlanCache
+from broadsheet.server.newsroom.state.space import Space
+from broadsheet.server.ranking import ArticleTable, EditionSet
+from broadsheet.storage import Database, Transaction, experiments, publications, rules, runs, site, successors
+from broadsheet.storage.publications import Stamp
+from broadsheet.storage.site import Site
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Everything as of one version of the database, in one space. A request uses one view throughout."""
+
+    site: Site
+    space: Space
+    catalogue: Catalogue
+    articles: ArticleTable
+    eligibility: Eligibility
+    index: ArticleIndex
+    #: None until a run has found some.
+    clusters: Clusters | None
+    #: Each cluster's label, terms and sections.
+    labels: list[dict[str, Any]]
+    editions: EditionSet | None
+    refreshed: Stamp | None
+    #: The experiment that is running, without its results.
+    experiment: Experiment | None
+    rule_plans: RulePlanCache
+    #: Changes when the rules do.
+    ruled: tuple[int, int]
+
+    @property
+    def made(self) -> datetime | None:
+        """When the editions were last refreshed."""
+        return self.refreshed.time if self.refreshed else None
+
+
+#: Told of each step from one view to the next, inside the snapshot that the new one was read from.
+Listener = Callable[[Transaction, View, View], None]
+
+
+class Mirror:
+    """Holds the latest `view`. Reading it never waits; `catch_up` replaces it."""
+
+    def __init__(self, database: Database, clock: Clock = now) -> None:
+        self.database, self.clock = database, clock
+        self.listeners: list[Listener] = []
+        self._lock = threading.Lock()
+        #: The latest moment, on the monotonic clock, at which the view is known to have had every write.
+        self.current_at = time.monotonic()
+        with database.read() as transaction:
+            self.view = self._read(transaction, site.get(transaction), None)
+
+    def catch_up(self) -> View:
+        """A view with every write that was committed before this call."""
+        with self._lock, self.database.read() as transaction:
+            began, old, state = time.monotonic(), self.view, site.get(transaction)
+            if state.version != old.site.version:
+                new = self._read(transaction, state, old)
+                for listener in self.listeners:
+                    listener(transaction, old, new)
+                self.view = new
+                if new.index is not old.index:
+                    old.index.close()
+            self.current_at = began
+            return self.view
+
+    def _read(self, transaction: Transaction, state: Site, old: View | None) -> View:
+        searching = old is not None and old.index.built
+        if old and not _leads_to(old, state):
+            old = None
+        catalogue = old.catalogue if old else Catalogue(Space.load(transaction, state.space))
+        catalogue.catch_up(transaction, state.version)
+        articles, settings = catalogue.articles, settings_of(state)
+        max_age = settings.max_age_hours or 0
+
+        ruled = rules.stamp(transaction)
+        in_order = (
+            old.rule_plans.rules
+            if old and old.ruled == ruled
+            else desk.by_precedence(rules.every(transaction))
+        )
+
+        if old and old.articles is articles and old.eligibility.max_age_hours == max_age:
+            eligibility = old.eligibility if old.ruled == ruled else old.eligibility.under(in_order)
+            index = old.index
+        else:
+            eligibility = Eligibility(catalogue, max_age).under(in_order)
+            wanted = eligibility.upcoming(self.clock().timestamp())
+            if old:
+                index = old.index
+                index.follow(wanted)
+            else:
+                index = ArticleIndex(catalogue, wanted, state.index_settings, state.index_version)
+                if searching:  # build it now, while the old view answers
+                    index.switch(state.index_settings, state.index_version)
+
+        if old and old.site.run == state.run:
+            clusters, labels, heirs = old.clusters, old.labels, old.rule_plans.successors
+        else:
+            (clusters, labels), heirs = _clusters(transaction, state.run), successors.every(transaction)
+
+        refreshed = publications.stamp(transaction, "editions")
+        editions = old.editions if old and old.refreshed == refreshed else _edition_set(transaction, articles)
+        made_from = (in_order, heirs, settings.variety or 0, eligibility, editions)
+        rule_plans = (
+            old.rule_plans if old and old.rule_plans.made_from == made_from else RulePlanCache(*made_from)
+        )
+        return View(
+            state,
+            catalogue.space,
+            catalogue,
+            articles,
+            eligibility,
+            index,
+            clusters,
+            labels,
+            editions,
+            refreshed,
+            experiments.running(transaction),
+            rule_plans,
+            ruled,
+        )
+
+    def close(self) -> None:
+        self.view.index.close()
+
+
+def _leads_to(view: View, state: Site) -> bool:
+    """Whether the view's catalogue can follow on to this state, or is better loaded afresh."""
+    return view.space.id == state.space and view.site.version >= state.horizon and not view.catalogue.wasteful
+
+
+def _clusters(transaction: Transaction, run: int | None) -> tuple[Clusters | None, list[dict[str, Any]]]:
+    found = runs.found(transaction, run) if run else None
+    return (Clusters.from_bytes(found.centroids) or None, found.labels) if found else (None, [])
+
+
+def _edition_set(transaction: Transaction, articles: ArticleTable) -> EditionSet | None:
+    data = publications.data(transaction, "editions")
+    try:
+        return EditionSet.from_bytes(data, articles) if data else None
+    except InvalidArgument as error:
+        log.warning("serving without editions until the worker refreshes them: %s", error)
+        return None

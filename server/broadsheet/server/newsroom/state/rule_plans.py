@@ -1,0 +1,86 @@
+"""The rules and the variety setting, bound to one article table and one refresh."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
+
+import numpy as np
+
+from broadsheet.model import Filter
+from broadsheet.model.desk import Rule
+from broadsheet.server import desk
+from broadsheet.server.desk import Plan, Planner
+from broadsheet.server.newsroom.state.eligibility import Allowed, Eligibility
+from broadsheet.server.ranking import EditionSet
+from broadsheet.server.ranking.arrays import Floats
+
+_PLANNERS, _PLANS = 128, 2048
+
+
+class RulePlanCache:
+    """It is replaced whenever anything that it was made from is, so a plan is made only once."""
+
+    def __init__(
+        self,
+        rules: Sequence[Rule],
+        successors: Mapping[int, int],
+        variety: float,
+        eligibility: Eligibility,
+        editions: EditionSet | None,
+    ) -> None:
+        """`rules` are by precedence, and are those that `eligibility` was made with."""
+        self.rules, self.successors, self.variety = rules, successors, variety
+        self.eligibility, self.editions = eligibility, editions
+        self.made_from = (rules, successors, variety, eligibility, editions)
+        edges = sorted({time.timestamp() for rule in rules for time in (rule.start, rule.end) if time})
+        self._edges = edges
+        audiences = [{successors.get(id, id) for id in rule.clusters} for rule in rules]
+
+        # These are closures, because caches of methods would keep the arrays until a collection of cycles.
+        @cache
+        def standing() -> Floats:
+            order = eligibility.born.copy()
+            if editions:
+                trending = editions.lookups.by_trend[::-1]
+                order[trending] = order.max(initial=0) + 1 + np.arange(len(trending))
+            return order
+
+        @lru_cache(_PLANS)
+        def covering(cluster: int | None, period: int) -> tuple[int, ...]:
+            start = edges[period - 1] if period else -math.inf
+            return tuple(
+                at
+                for at, (rule, audience) in enumerate(zip(rules, audiences, strict=True))
+                if desk.in_force(rule, start) and (not audience or cluster in audience)
+            )
+
+        @lru_cache(_PLANNERS)
+        def planner(chosen: tuple[int, ...]) -> Planner:
+            return Planner([rules[at] for at in chosen], eligibility.named, eligibility.articles, standing())
+
+        @lru_cache(_PLANNERS)
+        def shared(chosen: tuple[int, ...], eligible: Allowed) -> tuple[Allowed, Plan]:
+            if not chosen:
+                return eligible, desk.NO_PLAN
+            mask = planner(chosen).unblocked(eligible.mask)
+            allowed = eligible if mask is eligible.mask else Allowed(mask)
+            return allowed, planner(chosen).plan(mask, eligibility.stories)
+
+        self._covering = covering
+        self._plan = lru_cache(_PLANNERS)(lambda id, period, eligible: shared(covering(id, period), eligible))
+
+    def plan(self, cluster: int | None, now: float, filter: Filter | None = None) -> tuple[Allowed, Plan]:
+        """What a cluster's readers may be served, and what the rules ask of their lists."""
+        return self._plan(cluster, bisect_right(self._edges, now), self.eligibility.allowed(now, filter))
+
+    def covering(self, cluster: int | None, now: float) -> list[Rule]:
+        """The rules in force for a cluster's readers, or for readers who have none, by precedence."""
+        return [self.rules[at] for at in self._covering(cluster, bisect_right(self._edges, now))]
+
+    def trying(self, rule: Rule) -> "RulePlanCache":
+        """The same with one rule added or replaced."""
+        rules = desk.by_precedence([rule, *(other for other in self.rules if other.id != rule.id)])
+        return RulePlanCache(
+            rules, self.successors, self.variety, self.eligibility.under(rules), self.editions
+        )

@@ -1,0 +1,1 @@
+"""The use cases that write: articles, readers, events, privacy and rules."""

@@ -1,0 +1,134 @@
+"""Writes. A batch is checked whole, then committed whole."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from broadsheet.model import Article, Event, Reader
+from broadsheet.model.records import Clock, new_event_id, now
+from broadsheet.server.newsroom import checks
+from broadsheet.server.newsroom.state.space import Space
+from broadsheet.storage import (
+    Database,
+    Transaction,
+    Write,
+    articles,
+    events,
+    opt_outs,
+    readers,
+    scrubbing,
+    site,
+    spaces,
+)
+
+R = TypeVar("R", Article, Reader)
+
+
+class Intake:
+    """Stores articles, readers and events. It keeps no copy of them, so it is cheap to open.
+
+    What is sent about a reader who has opted out is dropped, and not counted. That is decided under the
+    write lock, so nothing slips in after an opt-out is acknowledged.
+    """
+
+    def __init__(self, database: Database, clock: Clock = now) -> None:
+        self.database, self.clock = database, clock
+        self._known: tuple[tuple[int, int], Space] | None = None
+
+    def space(self) -> Space:
+        """The site's present space."""
+        return self._present()[1]
+
+    def _present(self) -> tuple[tuple[int, int], Space]:
+        with self.database.read() as transaction:
+            stamp, known = _stamp(transaction), self._known
+            if known is None or known[0] != stamp:
+                self._known = known = stamp, Space.load(transaction, stamp[0])
+        return known
+
+    def put_articles(self, batch: Sequence[Article]) -> int:
+        checks.each("articles", batch, checks.article)
+        distinct = _last_of_each(batch)
+        while distinct:  # again if the space changes while the vectors are being made
+            stamp, space = self._present()
+            decided = space.decided_by(batch[0].vector)
+            checks.each("articles", batch, decided.check)
+            embeddings = decided.embed(distinct)
+            with self.database.write(content=True) as write:
+                if id := _claim(write, stamp, space, decided):
+                    articles.put(write, distinct, self.clock())
+                    articles.put_vectors(write, id, [article.id for article in distinct], embeddings)
+                    break
+        return len(distinct)
+
+    def put_readers(self, batch: Sequence[Reader]) -> int:
+        checks.each("readers", batch, checks.reader)
+        distinct = _last_of_each(batch)
+        vector = next((reader.vector for reader in batch if reader.vector is not None), None)
+        while distinct:
+            stamp, space = self._present()
+            decided = space if vector is None else space.decided_by(vector)
+            checks.each("readers", batch, decided.check)
+            with self.database.write(content=True) as write:
+                if _claim(write, stamp, space, decided):
+                    out = opt_outs.among(write, (reader.id for reader in distinct))
+                    readers.put(write, [reader for reader in distinct if reader.id not in out])
+                    return len(distinct) - len(out)
+        return 0
+
+    def record(self, batch: Sequence[Event]) -> int:
+        """Counts the events that were new."""
+        checks.each("events", batch, checks.event)
+        if not batch:
+            return 0
+        received = self.clock()
+        complete = [
+            event
+            if event.id and event.kind and (event.time is None) == event.undated
+            else replace(
+                event,
+                id=event.id or new_event_id(),
+                kind=event.kind or "click",
+                time=None if event.undated else event.time or received,
+            )
+            for event in batch
+        ]
+        with self.database.write(content=True) as write:
+            if out := opt_outs.among(write, (event.reader for event in complete)):
+                complete = [event for event in complete if event.reader not in out]
+            return events.record(write, complete, received)
+
+    def delete_articles(self, ids: Sequence[str]) -> int:
+        checks.identifiers("ids", ids)
+        with self.database.write(content=True) as write:
+            return articles.remove(write, ids, self.clock())
+
+    def delete_readers(self, ids: Sequence[str]) -> int:
+        """Erases them wholly. An opt-out stands."""
+        checks.identifiers("ids", ids)
+        with self.database.write(content=True) as write:
+            count = readers.remove(write, ids, self.clock())
+        if count:
+            scrubbing.empty_log(self.database)
+        return count
+
+
+def _last_of_each(batch: Sequence[R]) -> list[R]:
+    return list({record.id: record for record in batch}.values())
+
+
+def _stamp(transaction: Transaction) -> tuple[int, int]:
+    """Tells the present space from any other. Its id alone would not, after a restore."""
+    state = site.get(transaction)
+    return state.space, state.index_version
+
+
+def _claim(write: Write, stamp: tuple[int, int], seen: Space, decided: Space) -> int | None:
+    """The id of the space to write in, storing `decided` if it is new; None if `seen` is out of date."""
+    if _stamp(write) != stamp:
+        return None
+    if decided is seen:
+        return seen.id
+    id = spaces.add(write, decided.record, decided.state).id
+    site.change(write, space=id, index_version=write.version)
+    return id

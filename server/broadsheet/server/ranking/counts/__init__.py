@@ -1,0 +1,1 @@
+"""The site's running counts, and the signals that are read from them."""

@@ -1,0 +1,1 @@
+"""Building the editions, and the set that the worker publishes."""

@@ -1,0 +1,1 @@
+"""One reader's feed: candidates, their signals, and their order."""

@@ -1,0 +1,122 @@
+"""The personal finish: a network's scores, and the three rules that hold whatever it has learned."""
+
+import numpy as np
+
+from broadsheet.server.jit import kernel_with_gil
+from broadsheet.server.ranking.arrays import NO_FLOATS, Floats, Ints
+from broadsheet.server.ranking.editions.edition_set import EditionSet
+from broadsheet.server.ranking.feed.picks import below
+from broadsheet.server.ranking.inputs import ArticleTable
+from broadsheet.server.ranking.readers.profiles import Profile
+from broadsheet.server.ranking.scoring.model import Network
+
+# Each rule is in the units of a score: a log of odds.
+TASTE_BONUS = 11.0
+"""What an article gains by matching a plain, strong taste."""
+INTEREST = 2.0
+"""What it gains by matching a declared interest, until clicks speak for themselves."""
+FATIGUE, PATIENCE = 0.7, 2
+"""What it loses each time that it is shown and ignored, beyond the first few."""
+
+
+def rerank(
+    network: Network,
+    table: Floats,
+    rows: Ints,
+    profile: Profile,
+    articles: ArticleTable,
+    editions: EditionSet,
+) -> Floats:
+    """Scores for `rows`, whose signals are `table`."""
+    scores = network(table)
+    for change in rules(rows, profile, articles, editions).values():
+        scores += change
+    return scores
+
+
+def rules(rows: Ints, profile: Profile, articles: ArticleTable, editions: EditionSet) -> dict[str, Floats]:
+    """What each rule that touches this reader adds to the scores."""
+    changes = {}
+    if (bonuses := taste_bonus(rows, profile, articles, editions)) is not None:
+        changes["taste"] = TASTE_BONUS * bonuses
+    if profile.interests is not None:
+        changes["interests"] = np.isin(rows, matching(rows, profile)) * INTEREST / (1 + profile.clicks / 5)
+    if len(profile.ignored):
+        changes["fatigue"] = -fatigue(rows, profile.ignored)
+    return changes
+
+
+def matching(rows: Ints, profile: Profile) -> Ints:
+    """Those of `rows` that match the reader's declared interests."""
+    if profile.interests is None:
+        return rows[:0]
+    rows = rows[rows < len(profile.interests)]
+    return rows[profile.interests[rows]]
+
+
+@kernel_with_gil
+def fatigue(rows: Ints, ignored: Ints) -> Floats:
+    """What each article loses for having been shown too often. `ignored` is that of a profile."""
+    losses = np.zeros(len(rows), np.float32)
+    for i in range(len(rows)):
+        shown = below(ignored, rows[i] + 1) - below(ignored, rows[i])
+        losses[i] = FATIGUE * max(shown - PATIENCE, 0)
+    return losses
+
+
+def taste_strengths(profile: Profile, editions: EditionSet) -> tuple[float, float]:
+    """From 0 to 1, how plainly the reader keeps to one section, and to one region of the space."""
+    if len(profile.recent) <= 5:
+        return 0.0, 0.0
+    evidence, section = _ramp(len(profile.recent), 5, 12), profile.sections.item(0)
+    # Keeping to a section that is most of the paper shows no taste.
+    share = profile.loyalty if section >= 0 and section != editions.lookups.main_section else 0.0
+    likeness = 1 - profile.scatter / editions.scale.mean
+    return (evidence * _ramp(share, 0.55, 0.9)) ** 2, (evidence * _ramp(likeness, 0.35, 0.7)) ** 2
+
+
+def taste_bonus(rows: Ints, profile: Profile, articles: ArticleTable, editions: EditionSet) -> Floats | None:
+    """From 0 to 1, how far each article suits a taste that must show; None for most readers, who have none.
+
+    A model is fitted to the usual reader, who samples the whole front page. Few logs hold enough readers of
+    one subject to teach it that they want nothing else.
+    """
+    by_section, by_vector = taste_strengths(profile, editions)
+    if profile.given or profile.outlier:
+        by_vector = max(by_vector, 0.25 if profile.given else 0.15)
+    if not (by_section or by_vector) or not len(rows):
+        return None
+    section, usual = profile.sections.item(0) if by_section else -1, editions.scale.mean
+    own = profile.vector if by_vector and profile.vector is not None else NO_FLOATS
+    full = max(1 - profile.scatter / usual, 0.5)
+    return _taste_bonus(
+        rows, articles.sections, section, by_section, articles.vectors, own, by_vector, usual, full
+    )
+
+
+@kernel_with_gil
+def _taste_bonus(
+    rows: Ints,
+    section_of: Ints,
+    section: int,
+    by_section: float,
+    vectors: Floats,
+    own: Floats,
+    by_vector: float,
+    usual: float,
+    full: float,
+) -> Floats:
+    """Likeness to `own` is 0 at the `usual` squared distance and 1 at none. It counts up to `full`."""
+    bonuses = np.zeros(len(rows), np.float32)
+    for i in range(len(rows)):
+        square = length = np.float32(0)
+        for j in range(len(own)):
+            square += (vectors[rows[i], j] - own[j]) * (vectors[rows[i], j] - own[j])
+            length += vectors[rows[i], j] * vectors[rows[i], j]
+        likeness = min((1 - float(square) / usual) / full, 1.0) if length > 0 else 0.0
+        bonuses[i] = max(by_section * (section_of[rows[i]] == section), by_vector * likeness)
+    return bonuses
+
+
+def _ramp(value: float, low: float, high: float) -> float:
+    return 0.0 if value <= low else 1.0 if value >= high else (value - low) / (high - low)

@@ -1,0 +1,1 @@
+"""The signals, and the models that turn them into scores."""

@@ -1,0 +1,1 @@
+"""Learning a site's model from its own log."""

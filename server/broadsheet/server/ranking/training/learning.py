@@ -1,0 +1,173 @@
+"""Learning a site's model from its own events, and deciding whether it may be served."""
+
+import itertools
+import time
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from broadsheet.server.ranking.arrays import Floats, Ints, totals
+from broadsheet.server.ranking.counts.activity import RECENT_CLICKS, decayed, half_lives
+from broadsheet.server.ranking.inputs import ArticleTable, Log
+from broadsheet.server.ranking.scoring.model import (
+    ARTICLE_SIGNALS,
+    CLUSTER_SIGNALS,
+    NETWORKS,
+    SIGNALS,
+    HalfLife,
+    Model,
+    Network,
+)
+from broadsheet.server.ranking.training.acceptance import held_out, judge_editions, verdict
+from broadsheet.server.ranking.training.examples import Checkpoint, ExampleBuilder
+from broadsheet.server.ranking.training.fitting import Examples, train
+from broadsheet.server.ranking.training.timeline import PastState, Timeline
+
+if TYPE_CHECKING:
+    from broadsheet.server.clustering import Clusters
+
+LEARNING_EVENTS = 600_000
+"""`learn` wants this many of the latest timed events, and the earlier events of the readers in them."""
+CHECKPOINTS, CASES_EACH, LISTS_EACH = 200, 250, 250
+# Clicks are drawn from this long after each refresh, or longer on a site that is too quiet for that.
+HORIZON = 600.0
+WARM_UP, HELD_OUT = 0.1, 0.15
+FEWEST_CASES, FEWEST_EXAMPLES = 500, 200
+
+RIVALS = ("present", "trending")
+
+Progress = Callable[[int, int], None]
+
+
+def learn(
+    articles: ArticleTable,
+    log: Log,
+    clusters: "Clusters | None",
+    model: Model,
+    *,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> tuple[Model, dict[str, Any]]:
+    """The model to serve and a JSON-ready report. It is `model` itself unless a new one proves better.
+
+    The new one is fitted on the earlier events, and must beat both `model` and trending on the later ones.
+    `progress` is called with the steps done and their total.
+    """
+    started = time.perf_counter()
+    timeline = Timeline(log)
+    checkpoints = plan(timeline, seed)
+    if not checkpoints:
+        reason = f"too few clicks with times to learn from: it takes {FEWEST_CASES}, at several times"
+        return model, {"accepted": False, "reason": reason}
+    split = len(checkpoints) - max(round(HELD_OUT * len(checkpoints)), 1)
+    done, steps = itertools.count(1), 2 * len(checkpoints) - split + 3
+
+    def step() -> None:
+        if progress:
+            progress(next(done), steps)
+
+    past_state = PastState(timeline, articles, clusters)
+    half_life = best_half_life(timeline.cases, checkpoints[:split], len(articles))
+    builder = ExampleBuilder(past_state, replace(Model(), half_life=half_life), checkpoints[:split], seed)
+    for checkpoint in checkpoints[:split]:
+        builder.add(checkpoint)
+        step()
+    sizes, networks = {}, []
+    for stored, name in NETWORKS.items():
+        examples = getattr(builder, name).examples
+        sizes[stored] = len(examples)
+        networks.append(
+            fit(name, examples, seed) if len(examples) >= FEWEST_EXAMPLES else getattr(model, name)
+        )
+        step()
+    new = Model(half_life, networks[0], networks[1], networks[2], model.exploration, learned=True)
+    del builder, examples
+
+    # A good finish can hide a poor edition, which strangers and a CDN would still get.
+    edition = judge_editions(past_state, checkpoints[split:], new, step)
+    if not edition["accepted"]:
+        new = replace(new, edition=Model().edition)
+    feeds, lists = held_out(past_state, checkpoints[split:], new, model, step)
+    feed = verdict(feeds, RIVALS)
+    chosen = replace(new, shown=model.shown) if feed["accepted"] else model
+    # The network for shown lists is judged with the half-lives that it would be served with.
+    shown = verdict(lists[:, :3] if feed["accepted"] else lists[:, 3:], RIVALS)
+    if shown["accepted"]:
+        chosen = replace(chosen, shown=new.shown, learned=True)
+    accepted = chosen is not model
+    return chosen, {
+        "accepted": accepted,
+        "reason": f"the new model {'beat' if accepted else 'did not beat'} the present one and trending",
+        "half_life": asdict(half_life),
+        "examples": sizes,
+        "edition_mrr": edition,
+        "feed_mrr": feed,
+        "shown_auc": shown,
+        "seconds": time.perf_counter() - started,
+    }
+
+
+def plan(timeline: Timeline, seed: int) -> list[Checkpoint]:
+    """Refreshes spread evenly over the latest clicks; none if there are too few."""
+    cases, generator = timeline.cases, np.random.default_rng(seed)
+    if len(timeline.timed) > LEARNING_EVENTS:
+        cases = cases[np.searchsorted(cases.times, timeline.timed.times[-LEARNING_EVENTS]) :]
+    if len(cases) < FEWEST_CASES:
+        return []
+    # The first clicks only fill the tables that the later ones are predicted from.
+    cases = cases[int(WARM_UP * len(cases)) :]
+    # A small site gets more refreshes for its size: they are cheap there, and the service's are never stale.
+    count = min(CHECKPOINTS, max(len(cases) // CASES_EACH, round(len(cases) ** 0.5 / 1.5)))
+    starts = np.unique(cases.times[np.arange(count) * len(cases) // count])
+    if len(starts) < 4:
+        return []
+    lists = timeline.shown_lists(starts[0], np.inf)
+    list_edges = np.searchsorted([shown.time for shown in lists], [*starts, np.inf])
+    edges = np.searchsorted(cases.times, [*starts, np.inf])
+    checkpoints = []
+    for turn, now in enumerate(starts.tolist()):
+        first, end = edges[turn], edges[turn + 1]
+        end = min(end, max(np.searchsorted(cases.times, now + HORIZON), first + CASES_EACH))
+        drawn = np.sort(generator.permutation(np.arange(first, end))[:CASES_EACH])
+        checkpoints.append(
+            Checkpoint(now, cases[drawn], lists[list_edges[turn] : list_edges[turn + 1]][:LISTS_EACH])
+        )
+    return checkpoints
+
+
+def best_half_life(clicks: Log, checkpoints: list[Checkpoint], size: int) -> HalfLife:
+    """The half-life under which each article's share of the clicks best foretells the clicks that follow."""
+    choices = [HalfLife(25.0 * 2**a, 900.0 * 4**b) for a in range(11) for b in range(5)]
+    likelihoods = np.zeros(len(choices))
+    for checkpoint in checkpoints[:: len(checkpoints) // 24 + 1]:
+        end = int(np.searchsorted(clicks.times, checkpoint.now))
+        past = clicks[max(end - RECENT_CLICKS, 0) : end]
+        names, wanted = np.unique(checkpoint.cases.articles, return_inverse=True)
+        column = np.full(size, len(names))
+        column[names] = np.arange(len(names))
+        columns = column[past.articles]
+        by_clicks, by_seconds = (
+            half_lives(past.times, HalfLife(*unit)) for unit in ((1, np.inf), (np.inf, 1))
+        )
+        for turn, choice in enumerate(choices):
+            ages = by_clicks / choice.clicks + by_seconds / choice.seconds
+            fast, slow = (_shares(columns, ages, stretch, len(names)) for stretch in (1, 16))
+            likelihoods[turn] += np.log(0.9 * fast + 0.1 * slow + 1e-4)[wanted].sum()
+    return choices[int(likelihoods.argmax())]
+
+
+def fit(name: str, examples: Examples, seed: int) -> Network:
+    """One of a model's networks, starting from its default."""
+    layered = np.ones(len(SIGNALS), bool)
+    if name == "edition":
+        examples.signals[:, :, len(ARTICLE_SIGNALS) + len(CLUSTER_SIGNALS) :] = 0
+        layered[len(ARTICLE_SIGNALS) :] = False
+    return train(examples, getattr(Model(), name), layered, seed)
+
+
+def _shares(columns: Ints, ages: Floats, stretch: float, size: int) -> Floats:
+    young = int(np.searchsorted(-ages, -12 * stretch))
+    counts = totals(columns[young:], decayed(ages[young:], stretch), size + 1)
+    return np.asarray(counts[:-1] / (counts.sum() + 1))

@@ -1,0 +1,53 @@
+"""Bounded looks at the record, which cost the same however many readers there are."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import case, func, select
+
+from broadsheet.model import Audit
+from broadsheet.model.kinds import SHOWN_KINDS
+from broadsheet.storage.audits import audit_of
+from broadsheet.storage.schema import audits, events
+from broadsheet.storage.transaction import Transaction
+
+
+class Tally(NamedTuple):
+    """A reader's impressions, their clicks on articles that they were shown, and all their clicks."""
+
+    shown: int
+    taken: int
+    clicks: int
+
+
+def tallies(transaction: Transaction, latest: int) -> dict[str, Tally]:
+    """By reader, over the timed ones among the `latest` events to arrive.
+
+    Those lie side by side on the disk, which the latest by their own times need not.
+    """
+    recent = select(events.c.reader, events.c.article, events.c.kind, events.c.counted)
+    rows = recent.order_by(events.c.version.desc()).limit(latest).subquery()
+    shown = func.sum(case((rows.c.kind.in_(SHOWN_KINDS), 1), else_=0)).label("shown")
+    clicked = func.max(case((rows.c.kind == "click", 1), else_=0)).label("clicked")
+    timed = select(rows.c.reader, shown, clicked).where(rows.c.counted.is_not(None))
+    pairs = timed.group_by(rows.c.reader, rows.c.article).subquery()
+    taken = case((pairs.c.shown > 0, pairs.c.clicked), else_=0)
+    query = select(pairs.c.reader, *map(func.sum, (pairs.c.shown, taken, pairs.c.clicked))).group_by(
+        pairs.c.reader
+    )
+    return {reader: Tally(*map(int, counts)) for reader, *counts in transaction.connection.execute(query)}
+
+
+def history(transaction: Transaction, reader: str, count: int) -> list[tuple[str, str, datetime | None]]:
+    """A reader's latest events other than impressions, as (article, kind, time); undated ones come last."""
+    query = select(events.c.article, events.c.kind, events.c.time)
+    query = query.where(events.c.reader == reader, events.c.kind.not_in(SHOWN_KINDS))
+    query = query.order_by(events.c.time.desc().nulls_last(), events.c.article).limit(count)
+    return [(article, kind, time) for article, kind, time in transaction.connection.execute(query)]
+
+
+def served_audits(transaction: Transaction, count: int) -> list[Audit]:
+    """The latest audits of indexes that served, oldest first."""
+    query = select(audits.c.time, audits.c.result).where(audits.c.index_version.is_not(None))
+    rows = transaction.connection.execute(query.order_by(audits.c.version.desc()).limit(count)).all()
+    return [audit_of(row) for row in reversed(rows)]
