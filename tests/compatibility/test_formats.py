@@ -6,14 +6,14 @@ import lzma
 import pytest
 
 from broadsheet.client import Client, Unauthenticated
-from broadsheet.storage import backups, migrate
+from broadsheet.storage import backups
 from tests.compatibility.sample import FOLDER, KEY, beneath, contents
 from tests.running import PATIENCE, served
 
 
-@pytest.mark.parametrize("number", migrate.FORMATS)
-def test_a_stored_site_opens_whole_on_either_database(number, database, clock, tmp_path, caplog):
-    name, file = f"format_{number}", tmp_path / "old.db"
+@pytest.mark.parametrize("name", sorted(sample.stem for sample in FOLDER.glob("format_*.json")))
+def test_a_stored_site_opens_whole_on_either_database(name, database, clock, tmp_path, caplog):
+    file = tmp_path / "old.db"
     file.write_bytes(lzma.decompress((FOLDER / f"{name}.db.xz").read_bytes()))
     with backups.opened(str(file)) as old:
         backups.restore(old, database, lambda *at: None, replace=False)

@@ -6,7 +6,7 @@ from broadsheet.model.errors import FailedPrecondition
 from broadsheet.storage.schema import metadata
 
 #: The migrations' revisions, oldest first. A test compares the two.
-FORMATS = ("1",)
+FORMATS = ("1", "2")
 SCRIPTS, VERSION_TABLE = "broadsheet.storage:migrations", "broadsheet_format"
 _FORMAT = table(VERSION_TABLE, column("version_num")).select()
 _POSTGRES_LOCK = int.from_bytes(b"broadsht")
@@ -28,7 +28,7 @@ def format_of(connection: Connection) -> str | None:
     return found
 
 
-def upgrade(connection: Connection) -> None:
+def upgrade(connection: Connection, to: str = FORMATS[-1]) -> None:
     """Migrates in the caller's write transaction. Of two processes, the second finds nothing left to do."""
     from alembic import command
     from alembic.config import Config
@@ -37,4 +37,4 @@ def upgrade(connection: Connection) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(_POSTGRES_LOCK)))
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", SCRIPTS)
-    command.upgrade(config, "head")
+    command.upgrade(config, to)

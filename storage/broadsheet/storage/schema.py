@@ -7,7 +7,20 @@ until the commit, so versions become visible in order, and a process follows the
 There are no foreign keys: an event may name an article that is not stored yet.
 """
 
-from sqlalchemy import JSON, BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    false,
+)
 
 from broadsheet.storage.columns import Array, Id, Instant
 
@@ -46,6 +59,7 @@ articles = Table(
     Column("language", Text, nullable=False),
     Column("metadata", JSON, nullable=False),
     Column("body", Text, nullable=False),
+    Column("withdrawn", Boolean, nullable=False, server_default=false()),
 )
 
 readers = Table(
