@@ -1,4 +1,4 @@
-"""Writes the tables of settings and limits in docs/operating.md from the code."""
+"""Writes the tables in docs/reference/settings.md and limits.md from the code."""
 
 import inspect
 import re
@@ -12,7 +12,7 @@ from broadsheet.server.cli.app import app
 from broadsheet.server.newsroom import limits
 from broadsheet.wire import MAX_MESSAGE_BYTES
 
-MANUAL = Path(__file__).parents[1] / "docs" / "operating.md"
+REFERENCE = Path(__file__).parents[1] / "docs" / "reference"
 
 
 def _settings():
@@ -31,13 +31,13 @@ def _limits():
     yield f"| {MAX_MESSAGE_BYTES >> 20} | MiB in one request |"
 
 
-def refreshed(text):
-    for name, lines in (("settings", _settings()), ("limits", _limits())):
-        opening = f"<!-- generated: {name} -->\n"
-        before, after = text.split(opening)
-        text = before + opening + "\n".join(lines) + after[after.index("\n<!-- end -->") :]
-    return text
+def write_table(name, lines):
+    """Replaces what stands between the markers of the page of that name."""
+    page, opening = REFERENCE / f"{name}.md", f"<!-- generated: {name} -->\n"
+    before, after = page.read_text("utf-8").split(opening)
+    page.write_text(before + opening + "\n".join(lines) + after[after.index("\n<!-- end -->") :], "utf-8")
 
 
 if __name__ == "__main__":
-    MANUAL.write_text(refreshed(MANUAL.read_text()))
+    write_table("settings", _settings())
+    write_table("limits", _limits())

@@ -1,1 +1,1 @@
-"""How good, how steady and how costly the clusters are. See docs/clustering.md."""
+"""How good, how steady and how costly the clusters are. See docs/measurements/clustering.md."""

@@ -113,13 +113,13 @@ def taken_for_granted(news):
 @pytest.mark.parametrize("page", [page for page in WRITTEN if examples(page, "python")])
 def test_python(site, page, capsys):
     with Database(site) as database, served(database) as news:
-        names = {} if page in ("README.md", "docs/clients.md") else taken_for_granted(news)
+        names = {} if page in ("README.md", "docs/how-to/python.md") else taken_for_granted(news)
         before = news.status().events
         for example in examples(page, "python"):
             exec(example.replace("localhost:50051", news.address), names)
         if page == "README.md":
             assert "Giá vàng" in capsys.readouterr().out and len(example.strip().splitlines()) <= 10
-        if page == "docs/clients.md":
+        if page == "docs/how-to/python.md":
             assert news.status().events >= before + 2
 
 
@@ -138,7 +138,7 @@ def shell(program, page, address, **variables):
 
 
 def test_grpcurl(server):
-    output = shell("grpcurl", "docs/clients.md", server.address)
+    output = shell("grpcurl", "docs/how-to/other-languages.md", server.address)
     assert "broadsheet.v1.FeedService" in output and "Gold miners cut jobs" in output
 
 
@@ -146,7 +146,7 @@ def test_curl(site):
     with Database(site) as database:
         key = keys.create(database, "site", "write", now())
         with serving(database, worker=False, web_port=0, web=WebOptions(public=True)) as address:
-            output = shell("curl", "docs/desk.md", address.web, KEY=key)
+            output = shell("curl", "docs/how-to/cdn.md", address.web, KEY=key)
     assert '"edition"' in output and '"items"' in output
 
 

@@ -79,3 +79,13 @@ def test_links_lead_somewhere(page):
         if heading:
             headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
             assert heading in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_every_page_is_in_an_index():
+    indexes = [ROOT / "docs" / "README.md", ROOT / "docs" / "measurements" / "README.md"]
+    listed = {
+        (index.parent / target).resolve()
+        for index in indexes
+        for target in re.findall(r"\]\(([^)#]+)", index.read_text("utf-8"))
+    }
+    assert {ROOT / page for page in PAGES} - listed == {ROOT / "README.md", indexes[0]}

@@ -83,7 +83,7 @@ class Run:
     """One pass of the worker.
 
     `outcome` is "published", "withheld" (much worse than the serving run), "restored" (a copy of an
-    earlier run) or "failed", and `note` says why. `report` holds the figures that docs/clustering.md lists.
+    earlier run) or "failed", and `note` says why. docs/explanation/clustering.md describes the `report`.
     """
 
     id: int
@@ -101,7 +101,7 @@ class Run:
 class Variant:
     """One arm of an experiment. `share` is relative to the other arms' shares.
 
-    `ranking` is "learned", "default" (the weights before learning), "edition" (no personal finish) or
+    `ranking` is "learned", "default" (the weights before learning), "edition" (not reranked) or
     "trending". Feeds carry `name`, so that a site can vary its own layout too.
     """
 

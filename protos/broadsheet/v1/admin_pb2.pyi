@@ -356,7 +356,7 @@ class Variant(_message.Message):
     name: _builtins.str
     """Required. Feeds carry it, so that a site can vary its own layout too."""
     ranking: _builtins.str
-    """"learned" (the default), "default" (the weights before learning), "edition" (no personal finish)
+    """"learned" (the default), "default" (the weights before learning), "edition" (not reranked)
     or "trending".
     """
     share: _builtins.float

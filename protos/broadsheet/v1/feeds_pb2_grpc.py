@@ -82,7 +82,7 @@ class FeedServiceServicer(object):
     """
 
     def GetFeed(self, request, context):
-        """Gives a reader's edition, finished for them. An unknown reader gets the front page.
+        """Gives a reader's edition, reranked for them. An unknown reader gets the front page.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -117,7 +117,7 @@ class FeedServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListEditions(self, request, context):
-        """Lists one edition for each cluster, in the order of their ids. A page is from one printing, but the
+        """Lists one edition for each cluster, in the order of their ids. A page is from one refresh, but the
         worker may print between two pages: compare `made`, or ask for few enough items to fit one page.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

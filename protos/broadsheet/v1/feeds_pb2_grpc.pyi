@@ -34,7 +34,7 @@ class FeedServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> FeedServiceAsyncStub: ...
     GetFeed: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.GetFeedRequest, _feeds_pb2.GetFeedResponse]
-    """Gives a reader's edition, finished for them. An unknown reader gets the front page."""
+    """Gives a reader's edition, reranked for them. An unknown reader gets the front page."""
     BatchGetFeeds: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.BatchGetFeedsRequest, _feeds_pb2.BatchGetFeedsResponse]
     """Gives many readers' feeds at once, as for a newsletter. If one request is refused, all are."""
     RankArticles: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.RankArticlesRequest, _feeds_pb2.RankArticlesResponse]
@@ -44,7 +44,7 @@ class FeedServiceStub:
     GetEdition: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.GetEditionRequest, _feeds_pb2.GetEditionResponse]
     """Gives one cluster's edition, or the front page. NOT_FOUND if no such cluster is being served."""
     ListEditions: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.ListEditionsRequest, _feeds_pb2.ListEditionsResponse]
-    """Lists one edition for each cluster, in the order of their ids. A page is from one printing, but the
+    """Lists one edition for each cluster, in the order of their ids. A page is from one refresh, but the
     worker may print between two pages: compare `made`, or ask for few enough items to fit one page.
     """
     ListClusters: _grpc.UnaryUnaryMultiCallable[_feeds_pb2.ListClustersRequest, _feeds_pb2.ListClustersResponse]
@@ -58,7 +58,7 @@ class FeedServiceAsyncStub(FeedServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetFeed: _aio.UnaryUnaryMultiCallable[_feeds_pb2.GetFeedRequest, _feeds_pb2.GetFeedResponse]  # type: ignore[assignment]
-    """Gives a reader's edition, finished for them. An unknown reader gets the front page."""
+    """Gives a reader's edition, reranked for them. An unknown reader gets the front page."""
     BatchGetFeeds: _aio.UnaryUnaryMultiCallable[_feeds_pb2.BatchGetFeedsRequest, _feeds_pb2.BatchGetFeedsResponse]  # type: ignore[assignment]
     """Gives many readers' feeds at once, as for a newsletter. If one request is refused, all are."""
     RankArticles: _aio.UnaryUnaryMultiCallable[_feeds_pb2.RankArticlesRequest, _feeds_pb2.RankArticlesResponse]  # type: ignore[assignment]
@@ -68,7 +68,7 @@ class FeedServiceAsyncStub(FeedServiceStub):
     GetEdition: _aio.UnaryUnaryMultiCallable[_feeds_pb2.GetEditionRequest, _feeds_pb2.GetEditionResponse]  # type: ignore[assignment]
     """Gives one cluster's edition, or the front page. NOT_FOUND if no such cluster is being served."""
     ListEditions: _aio.UnaryUnaryMultiCallable[_feeds_pb2.ListEditionsRequest, _feeds_pb2.ListEditionsResponse]  # type: ignore[assignment]
-    """Lists one edition for each cluster, in the order of their ids. A page is from one printing, but the
+    """Lists one edition for each cluster, in the order of their ids. A page is from one refresh, but the
     worker may print between two pages: compare `made`, or ask for few enough items to fit one page.
     """
     ListClusters: _aio.UnaryUnaryMultiCallable[_feeds_pb2.ListClustersRequest, _feeds_pb2.ListClustersResponse]  # type: ignore[assignment]
@@ -85,7 +85,7 @@ class FeedServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _feeds_pb2.GetFeedRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_feeds_pb2.GetFeedResponse, _abc.Awaitable[_feeds_pb2.GetFeedResponse]]:
-        """Gives a reader's edition, finished for them. An unknown reader gets the front page."""
+        """Gives a reader's edition, reranked for them. An unknown reader gets the front page."""
 
     @_abc_1.abstractmethod
     def BatchGetFeeds(
@@ -125,7 +125,7 @@ class FeedServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _feeds_pb2.ListEditionsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_feeds_pb2.ListEditionsResponse, _abc.Awaitable[_feeds_pb2.ListEditionsResponse]]:
-        """Lists one edition for each cluster, in the order of their ids. A page is from one printing, but the
+        """Lists one edition for each cluster, in the order of their ids. A page is from one refresh, but the
         worker may print between two pages: compare `made`, or ask for few enough items to fit one page.
         """
 

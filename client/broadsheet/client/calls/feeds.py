@@ -19,7 +19,7 @@ class FeedCalls(Calls):
         filter: Filter | None = None,
         page_token: str = "",
     ) -> Feed:
-        """A reader's edition, finished for them. An unknown reader gets the front page.
+        """A reader's edition, reranked for them. An unknown reader gets the front page.
 
         It leaves out what they have read or hidden and what is in `exclude`, and records nothing.
         With a page's `next_page_token`, it goes on from there and neither repeats nor skips an article.
@@ -66,7 +66,7 @@ class FeedCalls(Calls):
         """One edition for each cluster, each cut to `limit` items; none before the first run.
 
         Over 3 MiB of them come in several pages, and the worker may print between two. Each edition is
-        whole even then, and its `made` tells which printing it is from.
+        whole even then, and its `made` tells which refresh it is from.
         """
         return list(self._pages("ListEditions", self._read, "editions", limit=limit))
 
