@@ -27,6 +27,8 @@ class Settings:
     backup_folder: str | None = None
     #: How strongly feeds and editions spread their topics, from 0 (not at all) to 1.
     variety: float | None = None
+    #: The zone in which editors read and give times, such as "Asia/Ho_Chi_Minh".
+    time_zone: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -142,3 +144,5 @@ class Status:
     editions_made: datetime | None = None
     audit: Audit | None = None
     warnings: list[str] = field(default_factory=list)
+    #: Whether all is well, in one sentence.
+    health: str = ""

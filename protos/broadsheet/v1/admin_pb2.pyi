@@ -33,6 +33,7 @@ class Settings(_message.Message):
     KEEP_RUNS_DAYS_FIELD_NUMBER: _builtins.int
     BACKUP_FOLDER_FIELD_NUMBER: _builtins.int
     VARIETY_FIELD_NUMBER: _builtins.int
+    TIME_ZONE_FIELD_NUMBER: _builtins.int
     budget: _builtins.int
     """The most clusters, and so editions, that the worker may choose."""
     max_age_hours: _builtins.float
@@ -47,6 +48,8 @@ class Settings(_message.Message):
     """Output only: `broadsheet configure` sets it. The folder on the server where CreateBackup writes."""
     variety: _builtins.float
     """How strongly feeds and editions spread their topics, from 0 (not at all) to 1."""
+    time_zone: _builtins.str
+    """The zone in which editors read and give times, such as "Asia/Ho_Chi_Minh"; at first "UTC"."""
     def __init__(
         self,
         *,
@@ -57,10 +60,11 @@ class Settings(_message.Message):
         keep_runs_days: _builtins.float | None = ...,
         backup_folder: _builtins.str | None = ...,
         variety: _builtins.float | None = ...,
+        time_zone: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_backup_folder", b"_backup_folder", "_budget", b"_budget", "_keep_events_days", b"_keep_events_days", "_keep_expired_hours", b"_keep_expired_hours", "_keep_runs_days", b"_keep_runs_days", "_max_age_hours", b"_max_age_hours", "_variety", b"_variety", "backup_folder", b"backup_folder", "budget", b"budget", "keep_events_days", b"keep_events_days", "keep_expired_hours", b"keep_expired_hours", "keep_runs_days", b"keep_runs_days", "max_age_hours", b"max_age_hours", "variety", b"variety"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_backup_folder", b"_backup_folder", "_budget", b"_budget", "_keep_events_days", b"_keep_events_days", "_keep_expired_hours", b"_keep_expired_hours", "_keep_runs_days", b"_keep_runs_days", "_max_age_hours", b"_max_age_hours", "_time_zone", b"_time_zone", "_variety", b"_variety", "backup_folder", b"backup_folder", "budget", b"budget", "keep_events_days", b"keep_events_days", "keep_expired_hours", b"keep_expired_hours", "keep_runs_days", b"keep_runs_days", "max_age_hours", b"max_age_hours", "time_zone", b"time_zone", "variety", b"variety"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_backup_folder", b"_backup_folder", "_budget", b"_budget", "_keep_events_days", b"_keep_events_days", "_keep_expired_hours", b"_keep_expired_hours", "_keep_runs_days", b"_keep_runs_days", "_max_age_hours", b"_max_age_hours", "_variety", b"_variety", "backup_folder", b"backup_folder", "budget", b"budget", "keep_events_days", b"keep_events_days", "keep_expired_hours", b"keep_expired_hours", "keep_runs_days", b"keep_runs_days", "max_age_hours", b"max_age_hours", "variety", b"variety"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_backup_folder", b"_backup_folder", "_budget", b"_budget", "_keep_events_days", b"_keep_events_days", "_keep_expired_hours", b"_keep_expired_hours", "_keep_runs_days", b"_keep_runs_days", "_max_age_hours", b"_max_age_hours", "_time_zone", b"_time_zone", "_variety", b"_variety", "backup_folder", b"backup_folder", "budget", b"budget", "keep_events_days", b"keep_events_days", "keep_expired_hours", b"keep_expired_hours", "keep_runs_days", b"keep_runs_days", "max_age_hours", b"max_age_hours", "time_zone", b"time_zone", "variety", b"variety"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__backup_folder: _TypeAlias = _typing.Literal["backup_folder"]  # noqa: Y015
     _WhichOneofArgType__backup_folder: _TypeAlias = _typing.Literal["_backup_folder", b"_backup_folder"]  # noqa: Y015
@@ -74,6 +78,8 @@ class Settings(_message.Message):
     _WhichOneofArgType__keep_runs_days: _TypeAlias = _typing.Literal["_keep_runs_days", b"_keep_runs_days"]  # noqa: Y015
     _WhichOneofReturnType__max_age_hours: _TypeAlias = _typing.Literal["max_age_hours"]  # noqa: Y015
     _WhichOneofArgType__max_age_hours: _TypeAlias = _typing.Literal["_max_age_hours", b"_max_age_hours"]  # noqa: Y015
+    _WhichOneofReturnType__time_zone: _TypeAlias = _typing.Literal["time_zone"]  # noqa: Y015
+    _WhichOneofArgType__time_zone: _TypeAlias = _typing.Literal["_time_zone", b"_time_zone"]  # noqa: Y015
     _WhichOneofReturnType__variety: _TypeAlias = _typing.Literal["variety"]  # noqa: Y015
     _WhichOneofArgType__variety: _TypeAlias = _typing.Literal["_variety", b"_variety"]  # noqa: Y015
     @_typing.overload
@@ -88,6 +94,8 @@ class Settings(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__keep_runs_days) -> _WhichOneofReturnType__keep_runs_days | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_age_hours) -> _WhichOneofReturnType__max_age_hours | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__time_zone) -> _WhichOneofReturnType__time_zone | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__variety) -> _WhichOneofReturnType__variety | None: ...
 
@@ -444,6 +452,7 @@ class Status(_message.Message):
     EDITIONS_MADE_FIELD_NUMBER: _builtins.int
     AUDIT_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    HEALTH_FIELD_NUMBER: _builtins.int
     articles: _builtins.int
     """Stored articles."""
     readers: _builtins.int
@@ -462,6 +471,8 @@ class Status(_message.Message):
     """The kind of index that answers."""
     index_reason: _builtins.str
     """Why that kind."""
+    health: _builtins.str
+    """Whether all is well, in one sentence."""
     @_builtins.property
     def settings(self) -> Global___Settings:
         """The site's settings."""
@@ -499,10 +510,11 @@ class Status(_message.Message):
         editions_made: _timestamp_pb2.Timestamp | None = ...,
         audit: Global___Audit | None = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
+        health: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit", "editions_made", b"editions_made", "run", b"run", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["articles", b"articles", "audit", b"audit", "dimension", b"dimension", "editions_made", b"editions_made", "events", b"events", "index", b"index", "index_reason", b"index_reason", "metric", b"metric", "readers", b"readers", "run", b"run", "settings", b"settings", "space", b"space", "vectors", b"vectors", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["articles", b"articles", "audit", b"audit", "dimension", b"dimension", "editions_made", b"editions_made", "events", b"events", "health", b"health", "index", b"index", "index_reason", b"index_reason", "metric", b"metric", "readers", b"readers", "run", b"run", "settings", b"settings", "space", b"space", "vectors", b"vectors", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

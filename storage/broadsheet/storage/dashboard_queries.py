@@ -8,7 +8,7 @@ from sqlalchemy import case, func, select
 from broadsheet.model import Audit
 from broadsheet.model.kinds import SHOWN_KINDS
 from broadsheet.storage.audits import audit_of
-from broadsheet.storage.schema import audits, events
+from broadsheet.storage.schema import articles, audits, events, metadata
 from broadsheet.storage.transaction import Transaction
 
 
@@ -36,6 +36,19 @@ def tallies(transaction: Transaction, latest: int) -> dict[str, Tally]:
         pairs.c.reader
     )
     return {reader: Tally(*map(int, counts)) for reader, *counts in transaction.connection.execute(query)}
+
+
+def latest_clicks(transaction: Transaction, latest: int) -> tuple[int, list[str]]:
+    """Of the `latest` events to arrive, without impressions: their count, and each article not stored."""
+    rows = select(events.c.article, events.c.kind).order_by(events.c.version.desc()).limit(latest).subquery()
+    query = select(rows.c.article, articles.c.id).outerjoin(articles, articles.c.id == rows.c.article)
+    found = transaction.connection.execute(query.where(rows.c.kind.not_in(SHOWN_KINDS))).all()
+    return len(found), [article for article, stored in found if stored is None]
+
+
+def has_rows(transaction: Transaction, table: str) -> bool:
+    """Whether any "articles" or "events" are stored."""
+    return transaction.connection.scalar(select(metadata.tables[table].c.version).limit(1)) is not None
 
 
 def history(transaction: Transaction, reader: str, count: int) -> list[tuple[str, str, datetime | None]]:

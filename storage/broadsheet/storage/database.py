@@ -5,14 +5,16 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, cast
 
-from sqlalchemy import Connection, Engine, exc, func, update
+from sqlalchemy import Connection, Engine, bindparam, exc, func, update
 
 from broadsheet.model.errors import FailedPrecondition, NotFound, Unavailable
 from broadsheet.storage import engines, migrate
+from broadsheet.storage.columns import Instant
 from broadsheet.storage.engines import LOCK_WAIT_SECONDS
 from broadsheet.storage.schema import site
 from broadsheet.storage.transaction import Transaction, Write
@@ -25,7 +27,10 @@ SAFE_SQLITE = (3, 51, 3)
 _NO_PRIVILEGE = "42501"  # Postgres's SQLSTATE
 _ENCODING = func.current_setting("server_encoding").select()
 _NEXT_VERSION = update(site).values(version=site.c.version + 1).returning(site.c.version)
-_NEXT_CONTENT_VERSION = _NEXT_VERSION.values(content_version=site.c.version + 1)
+_NEXT_CONTENT_VERSION = _NEXT_VERSION.values(
+    content_version=site.c.version + 1,
+    waiting_since=func.coalesce(site.c.waiting_since, bindparam("now", type_=Instant)),
+)
 
 
 class Database:
@@ -133,17 +138,19 @@ class Database:
             yield Transaction(connection)
 
     @contextmanager
-    def write(self, *, content: bool = False) -> Iterator[Write]:
+    def write(self, *, content: bool = False, now: datetime | None = None) -> Iterator[Write]:
         """Commits when the block ends, or stores nothing. Writers take turns, so keep it short.
 
-        `content` marks a change that the editions should be refreshed for.
+        `content` marks a change that the editions should be refreshed for. It waits for them from `now`.
         """
         first = _NEXT_CONTENT_VERSION if content else _NEXT_VERSION
+        values = {"now": now or datetime.now(UTC)} if content else {}
         if not self._turn.acquire(timeout=LOCK_WAIT_SECONDS):
             raise self._unusable("an earlier write has not ended")
         try:
             with self._connect(self._writer) as connection:
-                version = connection.scalar(first if self.is_sqlite else first.returning(self._stall_limit))
+                first = first if self.is_sqlite else first.returning(self._stall_limit)
+                version = connection.scalar(first, values)
                 yield Write(connection, cast(int, version))
         finally:
             self._turn.release()

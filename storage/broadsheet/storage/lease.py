@@ -27,3 +27,9 @@ def extend(write: Write, token: int, until: datetime | None) -> None:
 
 def holds(transaction: Transaction, token: int) -> bool:
     return bool(transaction.connection.scalar(select(lease.c.token)) == token)
+
+
+def is_held(transaction: Transaction, now: datetime) -> bool:
+    """Whether some process is at a slow job, or was until a moment ago."""
+    expires: datetime | None = transaction.connection.scalar(select(lease.c.expires))
+    return expires is not None and expires >= now

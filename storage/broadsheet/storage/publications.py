@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import select
 
+from broadsheet.storage import site
 from broadsheet.storage.schema import publications
 from broadsheet.storage.transaction import Transaction, Write
 
@@ -22,6 +23,9 @@ class Stamp(NamedTuple):
 def publish(write: Write, name: Name, data: bytes, content_version: int, now: datetime) -> None:
     stamp = Stamp(write.version, content_version, now)
     write.upsert(publications, [{"name": name, "data": data, **stamp._asdict()}])
+    if name == "editions":  # a write that they lack came while they were being made
+        behind = site.get(write).content_version > content_version
+        site.change(write, waiting_since=now if behind else None)
 
 
 def stamp(transaction: Transaction, name: Name) -> Stamp | None:

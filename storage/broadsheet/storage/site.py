@@ -22,6 +22,7 @@ class Site(NamedTuple):
     index_settings: dict[str, Any]
     index_version: int
     audit_asked: datetime | None
+    waiting_since: datetime | None
 
     @property
     def unfinished_runs(self) -> int:

@@ -54,6 +54,7 @@ class AsyncCalls(Connection):
         keep_expired_hours: float | None = None,
         keep_events_days: float | None = None,
         keep_runs_days: float | None = None,
+        time_zone: str | None = None,
     ) -> Settings:
         """Changes the settings given (see `Settings`), and returns them all."""
         settings = Settings(
@@ -63,6 +64,7 @@ class AsyncCalls(Connection):
             keep_expired_hours=keep_expired_hours,
             keep_events_days=keep_events_days,
             keep_runs_days=keep_runs_days,
+            time_zone=time_zone,
         )
         return cast(
             Settings, (await self._call("UpdateSettings", self._write, settings=settings))["settings"]

@@ -22,6 +22,7 @@ class AdminCalls(Calls):
         keep_expired_hours: float | None = None,
         keep_events_days: float | None = None,
         keep_runs_days: float | None = None,
+        time_zone: str | None = None,
     ) -> Settings:
         """Changes the settings given (see `Settings`), and returns them all."""
         settings = Settings(
@@ -31,6 +32,7 @@ class AdminCalls(Calls):
             keep_expired_hours=keep_expired_hours,
             keep_events_days=keep_events_days,
             keep_runs_days=keep_runs_days,
+            time_zone=time_zone,
         )
         return cast(Settings, self._call("UpdateSettings", self._write, settings=settings)["settings"])
 

@@ -107,6 +107,7 @@ def _settings(chosen: "Settings") -> list[tuple[str, object]]:
         ("Keep events", f"{chosen.keep_events_days:g} days" if chosen.keep_events_days else "for ever"),
         ("Keep runs", f"{chosen.keep_runs_days:g} days" if chosen.keep_runs_days else "the last 20"),
         ("Backup folder", chosen.backup_folder),
+        ("Time zone", chosen.time_zone),
     ]
 
 
@@ -119,6 +120,7 @@ def status(now: "Status") -> Lines:
     last = now.audit and f"recall {now.audit.recall:.3f}, {now.audit.speedup:.1f} times FAISS flat's speed"
     yield facts(
         [
+            ("Health", now.health),
             ("Articles", now.articles),
             ("Readers", now.readers),
             ("Events", now.events),

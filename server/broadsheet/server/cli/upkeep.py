@@ -35,6 +35,9 @@ def configure(
     backup_folder: Annotated[
         str | None, typer.Option(metavar="FOLDER", help="Where backups go that name no file; '' for nowhere.")
     ] = None,
+    time_zone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The desk's, such as Asia/Ho_Chi_Minh; at first UTC.")
+    ] = None,
     db: Db = DEFAULT_DB,
     as_json: Json = False,
 ) -> None:
@@ -50,6 +53,7 @@ def configure(
         keep_events_days=keep_events_days,
         keep_runs_days=keep_runs_days,
         backup_folder=backup_folder,
+        time_zone=time_zone,
     )
     with opened(db) as database:
         show(settings.update(database, change, local=True), as_json, reports.settings)

@@ -1,7 +1,9 @@
 """The site's settings, which every process reads from the database."""
 
 from dataclasses import asdict
+from difflib import get_close_matches
 from pathlib import Path
+from zoneinfo import ZoneInfo, available_timezones
 
 from broadsheet.model import Settings
 from broadsheet.model.errors import InvalidArgument
@@ -18,6 +20,7 @@ DEFAULTS = Settings(
     keep_events_days=0,
     keep_runs_days=0,
     backup_folder="",
+    time_zone="UTC",
 )
 _A_CENTURY = 100 * 366
 _RANGES = {
@@ -35,6 +38,22 @@ def settings_of(state: Site) -> Settings:
     return Settings(**{name: state.settings.get(name, usual) for name, usual in asdict(DEFAULTS).items()})
 
 
+def zone_of(state: Site) -> ZoneInfo:
+    return ZoneInfo(state.settings.get("time_zone", "UTC"))
+
+
+def _zone_name(given: str) -> str:
+    """As the time zone database spells it. "localtime" is not one, since it differs between servers."""
+    names = {name.lower(): name for name in sorted(available_timezones() - {"localtime"})}
+    wanted = given.strip().lower().replace(" ", "_")
+    if wanted in names:
+        return names[wanted]
+    cities = {key.rpartition("/")[2]: name for key, name in names.items() if not key.startswith("etc/")}
+    near = get_close_matches(wanted.rpartition("/")[2][:50], cities, 1, 0.8)
+    advice = f"did you mean {cities[near[0]]}?" if near else "give a name such as Asia/Ho_Chi_Minh"
+    raise InvalidArgument(f"time_zone: {checks.quoted(given)} is unknown; {advice}")
+
+
 def update(database: Database, change: Settings, *, local: bool = False) -> Settings:
     """Stores the fields that are not None, and gives all of them.
 
@@ -43,6 +62,8 @@ def update(database: Database, change: Settings, *, local: bool = False) -> Sett
     given = {name: value for name, value in asdict(change).items() if value is not None}
     for name in given.keys() & _RANGES:
         checks.between(name, given[name], *_RANGES[name])
+    if change.time_zone is not None:
+        given["time_zone"] = _zone_name(change.time_zone)
     if not local:
         given.pop("backup_folder", None)
     elif change.backup_folder:

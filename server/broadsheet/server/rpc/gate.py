@@ -83,7 +83,7 @@ class Gate(grpc.ServerInterceptor):
         role, lane = self._routes.get(details.method, ("admin", None))
         try:
             if key := self._keyring.admit(secret_in(details.invocation_metadata), role):
-                keys.caller.set(key.name)
+                keys.caller.set(key)
             if lane and len(lane.calls) >= lane.limit:
                 raise Unavailable(f"overloaded: at its limit of {lane.limit:,} {lane.name}; try again")
         except BroadsheetError as error:

@@ -27,8 +27,13 @@ log = logging.getLogger(__name__)
 Role: TypeAlias = Literal["read", "write", "admin"]
 #: Each role may do all that those before it may.
 ROLES: tuple[Role, ...] = ("read", "write", "admin")
-#: The name of the key whose call is being answered; empty where no key was needed.
-caller = ContextVar("caller", default="")
+#: The key whose call is being answered; None where no key was needed.
+caller: ContextVar[Key | None] = ContextVar("caller", default=None)
+
+
+def is_admin(key: Key | None) -> bool:
+    """Whether an admitted caller may do everything."""
+    return key is None or key.role == "admin"
 
 
 def digest_of(secret: str) -> str:

@@ -2,12 +2,14 @@
 
 from broadsheet.model import Run, Status
 from broadsheet.model.errors import NotFound
+from broadsheet.model.records import Clock, now
+from broadsheet.server.newsroom.operating import health
 from broadsheet.server.newsroom.settings import settings_of
 from broadsheet.server.newsroom.state.article_index import ArticleIndex
 from broadsheet.storage import Database, audits, publications, runs, site, spaces
 
 
-def status(database: Database, serving: ArticleIndex | None = None) -> Status:
+def status(database: Database, serving: ArticleIndex | None = None, clock: Clock = now) -> Status:
     """A server describes the index that it has `serving`; others go by the latest audit."""
     with database.read() as transaction:
         state = site.get(transaction)
@@ -26,19 +28,7 @@ def status(database: Database, serving: ArticleIndex | None = None) -> Status:
     else:
         kind, reason = state.index_settings.get("kind", "auto"), "Not audited yet: run `broadsheet audit`."
 
-    warnings = database.warnings()
-    if audit and not audit.passed:
-        warnings.append(
-            f"the latest audit found recall {audit.recall:.3f}, below the target of {audit.target:g}"
-        )
-    if kept and kept[0].outcome in ("failed", "withheld"):
-        warnings.append(f"run {kept[0].id} was not published: {kept[0].note}")
-    if state.unfinished_runs > 1:
-        warnings.append(
-            f"{state.unfinished_runs} runs have begun and not ended; is the worker short of memory?"
-        )
-    if space.weights is not None and space.vectors in ("tfidf", "bow"):
-        warnings.append("the metric's weights belong to this fit, so it is not refitted as new words come")
+    found = health.check(database, clock())
     return Status(
         articles=counts["articles"],
         readers=counts["readers"],
@@ -53,7 +43,8 @@ def status(database: Database, serving: ArticleIndex | None = None) -> Status:
         run=next((run for run in kept if run.serving), None),
         editions_made=refreshed.time if refreshed else None,
         audit=audit,
-        warnings=warnings,
+        warnings=[*found.problems, *found.advice],
+        health=found.line,
     )
 
 

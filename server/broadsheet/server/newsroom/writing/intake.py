@@ -54,7 +54,7 @@ class Intake:
             decided = space.decided_by(batch[0].vector)
             checks.each("articles", batch, decided.check)
             embeddings = decided.embed(distinct)
-            with self.database.write(content=True) as write:
+            with self.database.write(content=True, now=self.clock()) as write:
                 if id := _claim(write, stamp, space, decided):
                     articles.put(write, distinct, self.clock())
                     articles.put_vectors(write, id, [article.id for article in distinct], embeddings)
@@ -69,7 +69,7 @@ class Intake:
             stamp, space = self._present()
             decided = space if vector is None else space.decided_by(vector)
             checks.each("readers", batch, decided.check)
-            with self.database.write(content=True) as write:
+            with self.database.write(content=True, now=self.clock()) as write:
                 if _claim(write, stamp, space, decided):
                     out = opt_outs.among(write, (reader.id for reader in distinct))
                     readers.put(write, [reader for reader in distinct if reader.id not in out])
@@ -93,20 +93,20 @@ class Intake:
             )
             for event in batch
         ]
-        with self.database.write(content=True) as write:
+        with self.database.write(content=True, now=received) as write:
             if out := opt_outs.among(write, (event.reader for event in complete)):
                 complete = [event for event in complete if event.reader not in out]
             return events.record(write, complete, received)
 
     def delete_articles(self, ids: Sequence[str]) -> int:
         checks.identifiers("ids", ids)
-        with self.database.write(content=True) as write:
+        with self.database.write(content=True, now=self.clock()) as write:
             return articles.remove(write, ids, self.clock())
 
     def delete_readers(self, ids: Sequence[str]) -> int:
         """Erases them wholly. An opt-out stands."""
         checks.identifiers("ids", ids)
-        with self.database.write(content=True) as write:
+        with self.database.write(content=True, now=self.clock()) as write:
             count = readers.remove(write, ids, self.clock())
         if count:
             scrubbing.empty_log(self.database)

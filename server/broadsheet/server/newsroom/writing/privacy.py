@@ -33,7 +33,7 @@ def merge(database: Database, anonymous: str, account: str, now: datetime) -> in
     checks.identifier("account", account)
     if anonymous == account:
         raise InvalidArgument("account: must differ from the anonymous id")
-    with database.write(content=True) as write:
+    with database.write(content=True, now=now) as write:
         found = {reader.id: reader for reader in readers.get(write, [anonymous, account])}
         if anonymous not in found:
             return 0
@@ -61,7 +61,7 @@ def _combined(account: Reader, anonymous: Reader) -> Reader:
 def opt_out(database: Database, ids: Sequence[str], now: datetime) -> int:
     """Erases the readers too. Counts those who had not opted out before."""
     checks.identifiers("ids", ids)
-    with database.write(content=True) as write:
+    with database.write(content=True, now=now) as write:
         erased, count = readers.remove(write, ids, now), opt_outs.add(write, ids)
     if erased:
         scrubbing.empty_log(database)

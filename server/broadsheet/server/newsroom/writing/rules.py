@@ -26,7 +26,7 @@ class Rules:
 
     def put(self, rule: Rule) -> Rule:
         """Gives the rule as it was stored. This process follows it at once."""
-        rule = replace(rule, author=keys.caller.get() or rule.author)
+        rule = replace(rule, author=key.name if (key := keys.caller.get()) else rule.author)
         rule = completed(rule, self._mirror.catch_up(), self._mirror.clock())
         with self._mirror.database.write(content=True) as write:
             rules.put(write, rule)

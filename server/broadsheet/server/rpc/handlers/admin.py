@@ -16,7 +16,8 @@ from broadsheet.v1 import admin_pb2
 
 class AdminService(Service):
     def get_status(self) -> Reply:
-        return {"status": status(self._room.database, self._room.mirror.view.index)}
+        mirror = self._room.mirror
+        return {"status": status(mirror.database, mirror.view.index, mirror.clock)}
 
     def update_settings(self, settings: Settings | None) -> Reply:
         return {"settings": self._room.configure(settings or Settings())}

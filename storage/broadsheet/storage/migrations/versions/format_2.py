@@ -1,7 +1,7 @@
 """Format 2. Each change is one function, and none rewrites the events, which may be many millions."""
 
 from alembic import op
-from sqlalchemy import Boolean, Column, false
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Text, column, false, table
 
 revision = "2"
 down_revision = "1"
@@ -9,7 +9,63 @@ down_revision = "1"
 
 def upgrade() -> None:
     _add_withdrawn()
+    _add_waiting_since()
+    _add_rule_changes()
+    _add_audiences()
 
 
 def _add_withdrawn() -> None:
     op.add_column("articles", Column("withdrawn", Boolean, nullable=False, server_default=false()))
+
+
+def _add_waiting_since() -> None:
+    """Editions that are behind have waited since they were made, or since the first article came."""
+    op.add_column("site", Column("waiting_since", BigInteger))
+    op.execute(
+        """
+        UPDATE site SET waiting_since = COALESCE(
+            (SELECT time FROM publications WHERE name = 'editions'), (SELECT MIN(stored) FROM articles)
+        )
+        WHERE content_version > COALESCE(
+            (SELECT content_version FROM publications WHERE name = 'editions'), 0
+        )
+        """
+    )
+
+
+def _add_rule_changes() -> None:
+    id = Text().with_variant(Text(collation="C"), "postgresql")
+    op.create_table(
+        "rule_changes",
+        Column("id", BigInteger, primary_key=True, autoincrement=False),
+        Column("time", BigInteger, nullable=False),
+        Column("author", Text, nullable=False),
+        Column("before_id", id, index=True),
+        Column("after_id", id, index=True),
+        Column("before", JSON),
+        Column("after", JSON),
+        Column("form", id, nullable=False, index=True),
+        Column("undoes", BigInteger),
+    )
+
+
+def _add_audiences() -> None:
+    """Each cluster of a kept run that served has the label that it last had."""
+    audiences = op.create_table(
+        "audiences",
+        Column("cluster", BigInteger, primary_key=True, autoincrement=False),
+        Column("version", BigInteger, nullable=False),
+        Column("name", Text, nullable=False),
+        Column("label", Text, nullable=False),
+        Column("earlier_label", Text, nullable=False),
+        Column("relabelled", BigInteger),
+    )
+    runs = table("runs", column("id"), column("outcome"), column("report", JSON))
+    served = runs.select().where(runs.c.outcome.in_(("published", "restored"))).order_by(runs.c.id)
+    labels = {
+        int(id): label
+        for run in op.get_bind().execute(served)
+        for id, label in run.report.get("labels", {}).items()
+    }
+    blank = {"version": 0, "name": "", "earlier_label": ""}
+    op.bulk_insert(audiences, [{"cluster": id, "label": label, **blank} for id, label in labels.items()])
