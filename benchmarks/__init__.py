@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-DATA = Path(os.environ.get("BROADSHEET_DATA", ROOT.parent / "shared" / "data"))
+from harness import DATA, ROOT
+
+__all__ = ["CACHE", "DATA", "ROOT"]
+
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "broadsheet-benchmarks"

@@ -6,7 +6,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 
-from tests.running import COMMAND
+from harness.running import COMMAND
 
 
 @dataclass
@@ -17,10 +17,10 @@ class Measured:
     peak_megabytes: float
 
 
-def measure(*arguments):
+def measure(*arguments, command=COMMAND):
     """Runs a command with `--json`; it must succeed."""
     began = time.perf_counter()
-    with subprocess.Popen([*COMMAND, *map(str, arguments), "--json"], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([*command, *map(str, arguments), "--json"], stdout=subprocess.PIPE) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)

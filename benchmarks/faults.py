@@ -12,8 +12,8 @@ import time
 from contextlib import nullcontext
 from pathlib import Path
 
-from tests.faults.campaign import Campaign
-from tests.postgres import Postgres
+from harness.faults.campaign import Campaign
+from harness.postgres import Postgres
 
 
 def main():

@@ -18,8 +18,8 @@ from broadsheet.model.records import now
 from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.storage import Database
-from tests.postgres import Postgres
-from tests.running import ids, serve_command
+from harness.postgres import Postgres
+from harness.running import ids, serve_command
 
 BOUND, GIVE_UP = 2, 10  # seconds
 DIMENSION = 64

@@ -11,8 +11,8 @@ from pathlib import Path
 from benchmarks import DATA
 from benchmarks.commands import measure
 from broadsheet.client import BroadsheetError, Event
-from tests.postgres import Postgres
-from tests.running import eventually, serve_command
+from harness.postgres import Postgres
+from harness.running import eventually, serve_command
 
 CLICKS, READERS = 15, 10
 

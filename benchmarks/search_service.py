@@ -16,8 +16,8 @@ from pymilvus import DataType, MilvusClient
 
 from benchmarks.vectors import mind_minilm
 from broadsheet.client import Article, Filter, Query
-from tests.postgres import Postgres
-from tests.running import serve_command
+from harness.postgres import Postgres
+from harness.running import serve_command
 
 K, RECALL, SECTIONS = 10, 0.95, 100  # one section is the 1% filter
 TUNING, QUERIES, ROUNDS = 100, 300, 7

@@ -10,9 +10,9 @@ from pathlib import Path
 import psutil
 
 from broadsheet.storage import Database
-from tests.faults.soaking import MixedLoad, levels_off, thirds
-from tests.faults.traffic import Traffic
-from tests.running import serve_command
+from harness.faults.soaking import MixedLoad, levels_off, thirds
+from harness.faults.traffic import Traffic
+from harness.running import serve_command
 
 SAMPLE_SECONDS = 5
 

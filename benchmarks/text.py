@@ -22,11 +22,11 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
-from benchmarks.vectors import labelled, mind_rows
 from broadsheet.server.text import Document, fit
 from broadsheet.server.text.terms import BODY_TOKENS
 from broadsheet.server.text.tokens import folded, tokens
-from tests.running import ids, run, serve_command
+from harness.corpora import labelled, mind_rows
+from harness.running import ids, run, serve_command
 
 SCORED = 1000
 K = 10

@@ -1,27 +1,10 @@
 """Real text vectors for the search benchmarks, computed once and cached."""
 
-import csv
-import gzip
-
 import numpy as np
 
-from benchmarks import CACHE, DATA
-from broadsheet.server.text import Document, fit
-
-
-def labelled(name):
-    """{document: category} for the distinct articles of vnexpress, bbc, agnews or thucnews, in file order."""
-    with gzip.open(DATA / name / "articles.csv.gz", "rt", encoding="utf-8", newline="") as file:
-        return {
-            Document(row["title"], row.get("description") or row.get("text") or ""): row["category"]
-            for row in csv.DictReader(file)
-        }
-
-
-def mind_rows(name):
-    """The rows of MIND's "news" or "behaviors" file."""
-    with gzip.open(DATA / "mind" / f"{name}.tsv.gz", "rt", encoding="utf-8", newline="") as file:
-        return list(csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+from benchmarks import CACHE
+from broadsheet.server.text import fit
+from harness.corpora import labelled, mind_rows
 
 
 def mind_titles():

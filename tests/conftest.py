@@ -10,8 +10,8 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of those would compil
 import pytest  # noqa: E402
 
 from broadsheet.storage import Database  # noqa: E402
-from tests.postgres import Postgres, binaries  # noqa: E402
-from tests.running import Clock, served  # noqa: E402
+from harness.postgres import Postgres, binaries  # noqa: E402
+from harness.running import Clock, served  # noqa: E402
 
 
 def pytest_addoption(parser):

@@ -7,9 +7,9 @@ import sys
 
 import numpy as np
 
-from benchmarks.clustering.readers import globo
 from broadsheet.server.clustering.geometry import loss
-from tests.clustering.planted import run, served
+from harness.planted import run, served
+from harness.readers import globo
 
 
 def main(first=8, last=16, runs=1):

@@ -20,7 +20,7 @@ from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
 from broadsheet.server.clustering import Shard, cluster_readers
-from tests.clustering.planted import unit
+from harness.planted import unit
 
 SHARD, DIMENSION, CLUSTERS = 20_000, 128, 64
 

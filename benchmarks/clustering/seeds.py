@@ -12,9 +12,9 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.clustering.coassociation import coassociation
-from benchmarks.clustering.readers import globo, mind
 from benchmarks.clustering.worker import run_with_members
 from broadsheet.server.clustering.geometry import loss, middles
+from harness.readers import globo, mind
 
 SEEDS = (11, 12, 13)
 SITES = {"mind": (mind, (34, 64, 16)), "globo": (globo, (64,))}

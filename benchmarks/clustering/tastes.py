@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.clustering.coassociation import coassociation
 from benchmarks.clustering.worker import run_with_members
-from tests.clustering.planted import Newsroom
+from harness.planted import Newsroom
 
 COUNTS = (3, 5, 10, 16, 25, 32, 40)
 SITES = {  # Readers, how unequal the tastes' sizes are, and the newsroom.

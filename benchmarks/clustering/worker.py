@@ -5,7 +5,7 @@ from unittest.mock import patch
 import numpy as np
 
 from broadsheet.server.clustering import run as running
-from tests.clustering.planted import run
+from harness.planted import run
 
 
 def run_with_members(readers, **options):

@@ -11,13 +11,13 @@ import tempfile
 import time
 from collections import Counter
 
-from benchmarks.desk.nginx import cache_before
 from benchmarks.load.sites import generated
 from broadsheet.client import Client, Rule
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.service import serving
 from broadsheet.server.web import WebOptions
 from broadsheet.storage import Database
+from harness.nginx import cache_before
 
 _SCRIPT = """
 local paths, turn = {{{paths}}}, 0

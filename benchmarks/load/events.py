@@ -16,8 +16,8 @@ from benchmarks.load import sites
 from broadsheet.client import Event
 from broadsheet.storage import Database
 from broadsheet.storage.transaction import chunks
-from tests.postgres import Postgres
-from tests.running import serve_command
+from harness.postgres import Postgres
+from harness.running import serve_command
 
 EVENTS, BATCH, ROUNDS, TARGET = 200_000, 1000, 3, 0.3
 _INSERT = "INSERT INTO events (id, version, reader, article, kind, time, counted, feed) "

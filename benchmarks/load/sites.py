@@ -19,7 +19,7 @@ from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.server.worker.refreshing import stored_model
 from broadsheet.storage import Database
-from tests.running import serve_command
+from harness.running import serve_command
 
 ARTICLES, DIMENSION, TOPICS, CLICKS_EACH = 100_000, 128, 32, 4
 

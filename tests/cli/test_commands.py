@@ -17,8 +17,8 @@ from broadsheet.client import Event, InvalidArgument
 from broadsheet.model.records import now
 from broadsheet.server.cli.app import app
 from broadsheet.server.demo import SyntheticSite
-from tests.postgres import free_port
-from tests.running import eventually, run, run_json, serve_command
+from harness.postgres import free_port
+from harness.running import eventually, run, run_json, serve_command
 
 
 def call(db, *arguments, status=0):

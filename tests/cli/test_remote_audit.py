@@ -8,7 +8,7 @@ from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.rpc.listening import Tls
 from broadsheet.server.service import serving
 from broadsheet.storage import Database
-from tests.running import run, run_json
+from harness.running import run, run_json
 
 
 def test_an_audit_reaches_a_server_with_a_key_and_tls(tmp_path):

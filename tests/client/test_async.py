@@ -4,7 +4,7 @@ import inspect
 import pytest
 
 from broadsheet.client import Article, AsyncClient, Client, Event, InvalidArgument, NotFound, Unavailable
-from tests.postgres import free_port
+from harness.postgres import free_port
 
 
 def test_it_has_every_call_with_the_same_arguments():

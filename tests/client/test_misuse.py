@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from broadsheet.client import AsyncClient, InvalidArgument, Recorder
-from tests.postgres import free_port
+from harness.postgres import free_port
 
 
 def test_a_recorder_refuses_a_client_that_it_cannot_await():

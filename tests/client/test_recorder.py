@@ -3,8 +3,8 @@ import threading
 from broadsheet.client import Client, Event, Recorder
 from broadsheet.server.service import serving
 from broadsheet.storage import Database
-from tests.postgres import free_port
-from tests.running import eventually
+from harness.postgres import free_port
+from harness.running import eventually
 
 
 def test_a_bad_event_takes_no_other_with_it(news):

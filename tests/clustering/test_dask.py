@@ -13,7 +13,7 @@ from distributed import LocalCluster
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.clustering import cluster_readers, machines
 from broadsheet.server.clustering import run as running
-from tests.clustering.planted import shaded
+from harness.planted import shaded
 
 
 def test_workers_give_the_one_machine_result_though_one_is_killed(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.clustering import Change, Shard
 from broadsheet.server.clustering.lineage import inherit
-from tests.clustering.planted import Newsroom, join, run, served, shaded, unit
+from harness.planted import Newsroom, join, run, served, shaded, unit
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from benchmarks.clustering.readers import from_clicks, mind, mind_articles
-from tests.clustering.planted import run
+from harness.planted import run
+from harness.readers import from_clicks, mind, mind_articles
 from tests.datasets import dataset
 
 

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.clustering import Clusters, Shard, cluster_readers, members
 from broadsheet.server.clustering import run as running
-from tests.clustering.planted import Newsroom, loaders, run, served, shaded, unit
+from harness.planted import Newsroom, loaders, run, served, shaded, unit
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.clustering import Clusters, Shard
-from tests.clustering.planted import Newsroom, join, run, shaded
+from harness.planted import Newsroom, join, run, shaded
 
 
 @pytest.fixture(scope="module")

@@ -16,8 +16,8 @@ from broadsheet.server.demo import SyntheticSite
 from broadsheet.server.newsroom.operating.keys import digest_of
 from broadsheet.server.worker.refreshing import stored_model
 from broadsheet.storage import Database, backups, deletions, keys, publications, successors
+from harness.running import Clock, served
 from tests.custody.sites import tidied
-from tests.running import Clock, served
 
 FOLDER = Path(__file__).parent
 KEY = "sample"

@@ -7,8 +7,8 @@ import pytest
 
 from broadsheet.client import Client, Unauthenticated
 from broadsheet.storage import backups
+from harness.running import PATIENCE, served
 from tests.compatibility.sample import FOLDER, KEY, beneath, contents
-from tests.running import PATIENCE, served
 
 
 @pytest.mark.parametrize("name", sorted(sample.stem for sample in FOLDER.glob("format_*.json")))

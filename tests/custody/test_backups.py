@@ -21,8 +21,8 @@ from broadsheet.server.newsroom.operating.backups import back_up, restore
 from broadsheet.server.worker.lease import holding
 from broadsheet.storage import Database, copying, migrate
 from broadsheet.storage.schema import metadata
+from harness.running import eventually, ids, served
 from tests.custody.sites import awkward, command, rows, stock, tidied
-from tests.running import eventually, ids, served
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from broadsheet.model.records import now
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.storage import Database, scrubbing
+from harness.running import eventually, ids, served
 from tests.custody.sites import command, files_naming, stock, tables_naming
-from tests.running import eventually, ids, served
 
 HER = "zelda@example.org"
 

@@ -10,8 +10,8 @@ from broadsheet.model.records import now
 from broadsheet.server.worker import housekeeping
 from broadsheet.server.worker.housekeeping import Tidied
 from broadsheet.storage import reader_vectors, site
+from harness.running import eventually, ids, served
 from tests.custody.sites import command, rows, stock, tables_naming, tidied
-from tests.running import eventually, ids, served
 
 DAY = timedelta(days=1)
 

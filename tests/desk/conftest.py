@@ -1,7 +1,7 @@
 import pytest
 
+from harness.running import served
 from tests.desk import paper
-from tests.running import served
 
 
 @pytest.fixture

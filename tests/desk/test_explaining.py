@@ -4,8 +4,8 @@ from datetime import timedelta
 import pytest
 
 from broadsheet.client import Article, Filter, NotFound, Rule
+from harness.running import ids, run, run_json, served
 from tests.desk import paper
-from tests.running import ids, run, run_json, served
 
 FAN = "sport-fan-0"
 
@@ -82,7 +82,7 @@ def test_a_preview_shows_what_saving_would_do_and_changes_nothing(site):
 def test_the_commands_steer_a_running_server(tmp_path):
     from broadsheet.model.records import now
     from broadsheet.storage import Database
-    from tests.running import eventually
+    from harness.running import eventually
 
     run("retract", "a", "--db", tmp_path / "mistyped.db", status=1)
     db = ("--db", tmp_path / "site.db")

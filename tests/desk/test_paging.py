@@ -1,8 +1,8 @@
 import pytest
 
 from broadsheet.client import Event, Filter, InvalidArgument, Rule
+from harness.running import ids
 from tests.desk import paper
-from tests.running import ids
 
 FAN = "sport-fan-0"
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from broadsheet.client import Article, Event, Filter, InvalidArgument, Rule
+from harness.running import eventually, ids, served
 from tests.desk import paper
 from tests.desk.paper import sections
-from tests.running import eventually, ids, served
 
 FAN = "sport-fan-0"
 

@@ -4,12 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from benchmarks.desk.copies import jaccards, load, pairs_of, stories_of
 from broadsheet.client import Article, Event, Rule, Summary
 from broadsheet.server.demo import SyntheticSite
 from broadsheet.server.desk import Stories
+from harness.copies import jaccards, load, pairs_of, stories_of
+from harness.running import ids
 from tests.datasets import dataset
-from tests.running import ids
 
 TITLE = "Harbour bridge reopens to traffic after long repairs"
 TEXT = (

@@ -9,8 +9,8 @@ from sqlalchemy import Engine, event
 
 from broadsheet.client import Article, Event, InvalidArgument, Query, Reader
 from broadsheet.storage import Database
+from harness.running import ids, served
 from tests.custody.sites import tidied
-from tests.running import ids, served
 
 
 @pytest.fixture

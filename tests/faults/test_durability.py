@@ -12,11 +12,11 @@ from broadsheet.client import Article, Client, Event, Unavailable
 from broadsheet.model.records import now
 from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.storage import Database
+from harness.faults.processes import Command, Port, until
+from harness.faults.traffic import Traffic
+from harness.postgres import Postgres
+from harness.running import PATIENCE, eventually, ids, served
 from tests.custody.sites import command, stock
-from tests.faults.processes import Command, Port, until
-from tests.faults.traffic import Traffic
-from tests.postgres import Postgres
-from tests.running import PATIENCE, eventually, ids, served
 
 
 @contextmanager

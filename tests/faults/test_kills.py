@@ -6,10 +6,10 @@ import pytest
 
 from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.storage import Database, schema
-from tests.faults.campaign import Campaign
-from tests.faults.traffic import Traffic, check_whole
-from tests.postgres import Postgres
-from tests.running import served
+from harness.faults.campaign import Campaign
+from harness.faults.traffic import Traffic, check_whole
+from harness.postgres import Postgres
+from harness.running import served
 
 
 def test_kills_on_sqlite_lose_nothing(tmp_path):

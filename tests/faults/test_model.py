@@ -18,9 +18,9 @@ from broadsheet.client import Article, Event, Filter, InvalidArgument, Query, Re
 from broadsheet.model import EVENT_KINDS
 from broadsheet.server.newsroom.operating.backups import back_up, restore
 from broadsheet.storage import Database
+from harness.running import Clock, ids, served
 from tests.custody.sites import tidied
 from tests.faults.requests import ROUNDS
-from tests.running import Clock, ids, served
 
 HOUR, START = timedelta(hours=1), Clock()()
 WEIGHTS = {"click": 1, "like": 2, "share": 3}

@@ -14,9 +14,9 @@ from broadsheet.client import Article, Event
 from broadsheet.model.records import now
 from broadsheet.server.newsroom.operating.backups import back_up
 from broadsheet.wire import METHODS
+from harness.running import PATIENCE
 from tests.custody.sites import stock, tidied
 from tests.faults.requests import ARTICLES, LONG, READERS, ROUNDS, Requests
-from tests.running import PATIENCE
 
 FAIR = {"OK", "INVALID_ARGUMENT", "NOT_FOUND", "FAILED_PRECONDITION", "RESOURCE_EXHAUSTED"}
 SLOW = {"RebuildIndex": 4, "AuditIndex": 3, "RunWorker": 2, "RestoreRun": 3, "CreateBackup": 1}

@@ -2,10 +2,10 @@
 
 from broadsheet.model.records import now
 from broadsheet.storage import Database
+from harness.faults.soaking import LIFE, MixedLoad, levels_off
+from harness.faults.traffic import Traffic
+from harness.running import served
 from tests.custody.sites import rows, tidied
-from tests.faults.soaking import LIFE, MixedLoad, levels_off
-from tests.faults.traffic import Traffic
-from tests.running import served
 
 
 def test_mixed_load_leaves_only_the_lasting_articles(tmp_path):

@@ -21,9 +21,9 @@ from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.service import serving
 from broadsheet.server.web import WebOptions
 from broadsheet.storage import Database
-from tests.datasets import ROOT
+from harness import ROOT
+from harness.running import served
 from tests.manual.pages import SHELL, WRITTEN, calls, examples
-from tests.running import served
 
 PATH = os.pathsep.join([str(ROOT / ".tools" / "programs" / "bin"), os.environ["PATH"]])
 #: These run until stopped, fetch a model, or hold a path or a word in capitals for the reader to fill in.

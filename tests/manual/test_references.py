@@ -6,7 +6,7 @@ import pytest
 import typer
 
 from broadsheet.server.cli.app import app
-from tests.datasets import ROOT
+from harness import ROOT
 from tests.manual.pages import PAGES, SHELL, WRITTEN, calls, examples, spans, text
 
 BROADSHEET = typer.main.get_command(app)

@@ -10,7 +10,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from broadsheet.model import Article, Event
 from broadsheet.model.records import now
 from broadsheet.wire import METHODS
-from tests.running import PATIENCE
+from harness.running import PATIENCE
 
 READERS = [f"r{number}" for number in range(30)]
 

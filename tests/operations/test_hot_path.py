@@ -8,8 +8,8 @@ import pytest
 from broadsheet.client import Article, Event, Filter, InvalidArgument, NotFound, Reader, Rule
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.newsroom.state import profiles
+from harness.running import ids, served
 from tests.operations.sites import READERS, fill
-from tests.running import ids, served
 
 
 def test_a_batch_gives_what_single_calls_do(database, clock):

@@ -31,9 +31,9 @@ from broadsheet.server.rpc.access import role_for
 from broadsheet.server.rpc.listening import Tls, is_loopback
 from broadsheet.server.service import serving
 from broadsheet.storage import Database, site
+from harness.postgres import free_port
+from harness.running import eventually, run, run_json, serve_command
 from tests.operations.sites import channel_to, code_of, healthy
-from tests.postgres import free_port
-from tests.running import eventually, run, run_json, serve_command
 
 REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
 

@@ -9,9 +9,9 @@ from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.newsroom.state import profiles
 from broadsheet.server.service import serving
 from broadsheet.storage import Database, site
+from harness.postgres import Postgres
+from harness.running import PATIENCE, eventually, ids
 from tests.operations.sites import READERS, channel_to, fill, healthy
-from tests.postgres import Postgres
-from tests.running import PATIENCE, eventually, ids
 
 
 def test_with_postgres_down_it_serves_from_memory_and_then_recovers(postgres, monkeypatch):

@@ -9,8 +9,8 @@ from broadsheet.server.newsroom import limits
 from broadsheet.server.rpc.handlers import Handlers
 from broadsheet.server.service import serving
 from broadsheet.wire import MAX_MESSAGE_BYTES
+from harness.running import PATIENCE, eventually
 from tests.operations.sites import begin, channel_to, healthy
-from tests.running import PATIENCE, eventually
 
 
 @contextmanager

@@ -18,8 +18,8 @@ from broadsheet.model.records import now
 from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.service import serving
 from broadsheet.storage import Database
+from harness.running import COMMAND, PATIENCE, eventually, ids
 from tests.operations.sites import begin, channel_to, fill
-from tests.running import COMMAND, PATIENCE, eventually, ids
 
 
 @contextmanager

@@ -7,8 +7,8 @@ import pytest
 from broadsheet.client import Client, Event, InvalidArgument, Unavailable, streaming
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.service import serving
-from tests.postgres import free_port
-from tests.running import PATIENCE, eventually
+from harness.postgres import free_port
+from harness.running import PATIENCE, eventually
 
 
 def batch(number, size=10):

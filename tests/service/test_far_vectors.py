@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from broadsheet.client import Article, Event, Reader
-from tests.running import ids
+from harness.running import ids
 
 
 def stock(site, offsets, scale=1.0):

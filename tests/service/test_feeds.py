@@ -9,7 +9,7 @@ import pytest
 from broadsheet.client import Article, Event, FailedPrecondition, Filter, Reader, Variant
 from broadsheet.server.demo import SyntheticSite
 from broadsheet.storage import Database
-from tests.running import Clock, ids, served
+from harness.running import Clock, ids, served
 
 
 @pytest.fixture(scope="module")

@@ -23,8 +23,8 @@ from broadsheet.client import (
 from broadsheet.storage import Database
 from broadsheet.v1 import articles_pb2, articles_pb2_grpc, readers_pb2, readers_pb2_grpc
 from broadsheet.wire import METHODS
-from tests.postgres import free_port
-from tests.running import served
+from harness.postgres import free_port
+from harness.running import served
 
 
 @pytest.fixture(scope="module")

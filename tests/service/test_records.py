@@ -7,7 +7,7 @@ import pytest
 
 from broadsheet.client import Article, Event, InvalidArgument, NotFound, Query, Reader
 from broadsheet.storage import Database
-from tests.running import ids, served
+from harness.running import ids, served
 
 MARCH = datetime(2020, 3, 1, 6, tzinfo=UTC)
 WHOLE = Article(

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from broadsheet.client import Article, Event, FailedPrecondition, Filter, InvalidArgument, Query, Reader
 from broadsheet.server.newsroom.newsroom import Newsroom
-from tests.running import eventually, ids, served
+from harness.running import eventually, ids, served
 
 
 @pytest.fixture(params=["flat", "kdtree", "lsh"])

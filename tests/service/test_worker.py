@@ -18,7 +18,7 @@ from broadsheet.server.worker.reindex import reindex
 from broadsheet.server.worker.schedule import Worker
 from broadsheet.storage import site as site_row
 from broadsheet.storage import spaces
-from tests.running import eventually, ids, served
+from harness.running import eventually, ids, served
 
 
 def work(worker, clock, minutes=10):

@@ -19,7 +19,7 @@ from broadsheet.model.errors import (
 )
 from broadsheet.storage import Database, articles, deletions, events, lease, readers, schema, site
 from broadsheet.storage.migrate import FORMATS, SCRIPTS, VERSION_TABLE
-from tests.postgres import free_port
+from harness.postgres import free_port
 
 NOW = datetime(2030, 3, 1, tzinfo=UTC)
 

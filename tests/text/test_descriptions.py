@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.vectors import labelled
 from broadsheet.server.text import Description, Document, describe
+from harness.corpora import labelled
 from tests.datasets import dataset
 
 RANDOM_CHARACTERS = [chr(code) for code in range(0x5000, 0x5400)]

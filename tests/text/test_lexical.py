@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.vectors import labelled
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.text import Document, fit, load
+from harness.corpora import labelled
 from tests.datasets import dataset
 from tests.text.corpus import best, planted, purity
 

@@ -5,7 +5,7 @@ import subprocess
 from urllib.parse import urlencode
 
 from broadsheet.client import Article, Client, Event, Rule
-from tests.running import COMMAND, PATIENCE, ids
+from harness.running import COMMAND, PATIENCE, ids
 
 HEADLINES = {
     "markup": '<script>document.title="taken"</script> <b>Bold</b> & "quoted" {{ 7 * 7 }}',

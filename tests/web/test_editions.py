@@ -6,14 +6,14 @@ from xml.etree import ElementTree
 import feedparser
 import pytest
 
-from benchmarks.desk import nginx
 from broadsheet.client import Article, Rule, Unavailable
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.newsroom.operating.keys import Keyring
 from broadsheet.server.web import WebServer
 from broadsheet.server.web.edition_formats import harmless
+from harness import nginx
+from harness.running import eventually, ids
 from tests.desk import paper
-from tests.running import eventually, ids
 from tests.web.visiting import fetch, listed
 
 

@@ -11,8 +11,8 @@ from broadsheet.client import Article, Event, InvalidArgument, Rule, Variant
 from broadsheet.server.clustering import Clusters
 from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.web.reader_map import HEIGHT, WIDTH, ReaderMap
+from harness.running import eventually, ids
 from tests.desk import paper
-from tests.running import eventually, ids
 from tests.web.visiting import opened
 
 PAGES = (

@@ -10,7 +10,7 @@ from broadsheet.client import Client
 from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.service import serving
 from broadsheet.server.web import WebOptions
-from tests.running import PATIENCE
+from harness.running import PATIENCE
 
 
 def fetch(address, path, *, key=None, form=None, body=None, **headers):

@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 from scipy.sparse import csr_array
 
-from benchmarks import DATA
-from benchmarks.vectors import mind_rows
 from broadsheet.server.clustering import Shard
 from broadsheet.server.text import Document, fit
+from harness import DATA
+from harness.corpora import mind_rows
 
 DAY = 86_400_000
 HALF_LIFE = 14 * DAY

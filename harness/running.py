@@ -1,4 +1,4 @@
-"""Ways to run the service in a test: in this process, or as the real command."""
+"""Ways to run the service for a test or a benchmark: in this process, or as the real command."""
 
 import json
 import subprocess
@@ -38,10 +38,10 @@ def served(database, clock=now):
 
 
 @contextmanager
-def serve_command(db, *flags, key=None):
+def serve_command(db, *flags, key=None, command=COMMAND):
     """`broadsheet serve` in its own process; gives the process and a client."""
-    command = [*COMMAND, "serve", "--port", "0", "--db", str(db), *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    arguments = [*command, "serve", "--port", "0", "--db", str(db), *flags]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
         try:
             address = process.stdout.readline().split()[-1]
             with Client(address, key=key, timeout=PATIENCE) as client:

@@ -12,8 +12,8 @@ from contextlib import ExitStack
 from broadsheet.client import Client
 from broadsheet.model.records import now
 from broadsheet.storage import Database, events
-from tests.faults.processes import PATIENCE, Command, Port, until
-from tests.faults.traffic import Traffic, check_whole
+from harness.faults.processes import PATIENCE, Command, Port, until
+from harness.faults.traffic import Traffic, check_whole
 
 VICTIMS = ("server", "worker", "reindex", "import")
 REINDEXES = (["--vectors", "bow"], ["--vectors", "tfidf"], ["--index", "lsh"], ["--index", "flat"])

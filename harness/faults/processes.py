@@ -12,7 +12,7 @@ from contextlib import suppress
 import psutil
 
 PATIENCE = 600  # seconds; only a failing run waits this long
-_HURRIED = "tests.faults.hurried"
+_HURRIED = "harness.faults.hurried"
 
 
 def _main(arguments, log, room):

@@ -13,7 +13,7 @@ from broadsheet.server.demo.headlines import SECTIONS, story
 from broadsheet.server.newsroom.state.mirror import Mirror
 from broadsheet.server.worker.runs import run_now
 from broadsheet.storage import articles, events, runs, site, spaces
-from tests.faults.processes import until
+from harness.faults.processes import until
 
 CLUSTERS, PAGE = 3, 20
 PASSING = (Unavailable, DeadlineExceeded, LimitExceeded)
