@@ -19,7 +19,7 @@ from broadsheet.model.records import now
 from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.newsroom.operating.backups import back_up, restore
 from broadsheet.server.worker.lease import holding
-from broadsheet.storage import Database, copying, migrate
+from broadsheet.storage import Database, bulk, migrate
 from broadsheet.storage.schema import metadata
 from harness.running import eventually, ids, served
 from tests.custody.sites import awkward, command, rows, stock, tidied
@@ -108,12 +108,13 @@ def test_the_server_backs_up_only_into_the_folder_that_its_operator_set(db, news
 
 def test_a_copy_that_differs_is_not_kept(database, news, file, monkeypatch):
     stock(news, now())
-    insert = copying._insert
+    insert = bulk.insert
 
-    def carelessly(write, table, rows):
-        insert(write, table, [(*rows[0][:-1], "changed"), *rows[1:]] if table.name == "events" else rows)
+    def carelessly(write, table, columns):
+        changed = {"feed": ["changed", *columns["feed"][1:]]} if table.name == "events" else {}
+        insert(write, table, columns | changed)
 
-    monkeypatch.setattr(copying, "_insert", carelessly)
+    monkeypatch.setattr(bulk, "insert", carelessly)
     with pytest.raises(BroadsheetError, match="table events differs"):
         back_up(database, file)
     assert list(file.parent.iterdir()) == []

@@ -67,7 +67,8 @@ class Explanation:
 
     `place` counts from 1, and `ranked` is the place before rules, copies and variety had their say.
     With no `place`, `left_out` is "embargoed", "expired", "too_old", "blocked", "filtered", "read" (or
-    hidden), "copy" or "outranked". `verdict` says the same in a sentence. `parts` add up to `score`.
+    hidden), "withdrawn", "copy" or "outranked". `verdict` says the same in a sentence. `parts` add up to
+    `score`.
     """
 
     article: Summary

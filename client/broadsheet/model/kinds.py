@@ -1,5 +1,6 @@
 """What each kind of event means. Storage, importing and ranking all go by this table."""
 
+import re
 from typing import NamedTuple
 
 
@@ -29,3 +30,10 @@ KINDS = (
 EVENT_KINDS = tuple(kind.name for kind in KINDS)
 SHOWN_KINDS = tuple(kind.name for kind in KINDS if kind.shown)
 READ_KINDS = tuple(kind.name for kind in KINDS if kind.weight)
+
+_NAMED = {name: kind.name for kind in KINDS for name in (kind.name, *kind.aliases.split())}
+
+
+def kind_named(word: str) -> str | None:
+    """The kind with this name or alias, if any. Case, spaces and punctuation do not count."""
+    return _NAMED.get(word) or _NAMED.get(re.sub(r"[\W_]+", "", word.casefold()))

@@ -36,6 +36,7 @@ class Article:
     Times need a zone. A future `published` is an embargo, and nothing is served from `expires` on.
     Lists show `teaser`, or else the first 200 characters of `body`. `metadata` is any JSON object.
     Give `vector` for all articles or for none: the first article of a database decides.
+    A `withdrawn` article is kept, and still shapes the vectors of those who read it, but is in no list.
     """
 
     id: str
@@ -52,6 +53,7 @@ class Article:
     expires: datetime | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
     vector: Vector | None = field(default=None, compare=False)
+    withdrawn: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +74,7 @@ class Reader:
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """Something that a reader did with an article; `kind` is one of `EVENT_KINDS`.
+    """Something that a reader did with an article; `kind` is one of `EVENT_KINDS`, or an alias.
 
     An id counts once, so sending an event again is safe. `time=None` means when the server receives it.
     `undated` marks history of unknown time: it shapes the reader's vector and what they have read, but

@@ -39,6 +39,7 @@ class Article(_message.Message):
     EXPIRES_FIELD_NUMBER: _builtins.int
     METADATA_FIELD_NUMBER: _builtins.int
     VECTOR_FIELD_NUMBER: _builtins.int
+    WITHDRAWN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Required. Opaque text: "007" and "7" differ."""
     title: _builtins.str
@@ -59,6 +60,8 @@ class Article(_message.Message):
     """Little-endian float32 values. Give one for all articles or for none: the first article of a
     database decides. Without them, vectors are made from the text, section and tags.
     """
+    withdrawn: _builtins.bool
+    """Whether it is kept out of every list. It stays stored, and still shapes the vectors of those who read it."""
     @_builtins.property
     def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Topics or keywords."""
@@ -93,10 +96,11 @@ class Article(_message.Message):
         expires: _timestamp_pb2.Timestamp | None = ...,
         metadata: _struct_pb2.Struct | None = ...,
         vector: _builtins.bytes | None = ...,
+        withdrawn: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_vector", b"_vector", "expires", b"expires", "metadata", b"metadata", "published", b"published", "vector", b"vector"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_vector", b"_vector", "body", b"body", "expires", b"expires", "id", b"id", "image", b"image", "language", b"language", "metadata", b"metadata", "published", b"published", "section", b"section", "tags", b"tags", "teaser", b"teaser", "title", b"title", "url", b"url", "vector", b"vector"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_vector", b"_vector", "body", b"body", "expires", b"expires", "id", b"id", "image", b"image", "language", b"language", "metadata", b"metadata", "published", b"published", "section", b"section", "tags", b"tags", "teaser", b"teaser", "title", b"title", "url", b"url", "vector", b"vector", "withdrawn", b"withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__vector: _TypeAlias = _typing.Literal["vector"]  # noqa: Y015
     _WhichOneofArgType__vector: _TypeAlias = _typing.Literal["_vector", b"_vector"]  # noqa: Y015
@@ -253,6 +257,84 @@ class PutArticlesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PutArticlesResponse: _TypeAlias = PutArticlesResponse  # noqa: Y015
+
+@_typing.final
+class ArticleUpdate(_message.Message):
+    """A change to one stored article."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ARTICLE_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def article(self) -> Global___Article:
+        """The article's id, and the new values."""
+
+    @_builtins.property
+    def fields(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the fields to change, such as "title". One that `article` leaves unset is cleared.
+        Metadata changes key by key, and null removes a key.
+        """
+
+    def __init__(
+        self,
+        *,
+        article: Global___Article | None = ...,
+        fields: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["article", b"article"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article", b"article", "fields", b"fields"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ArticleUpdate: _TypeAlias = ArticleUpdate  # noqa: Y015
+
+@_typing.final
+class UpdateArticlesRequest(_message.Message):
+    """The request of UpdateArticles."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    UPDATES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def updates(self) -> _containers.RepeatedCompositeFieldContainer[Global___ArticleUpdate]:
+        """The changes, which are made in order."""
+
+    def __init__(
+        self,
+        *,
+        updates: _abc.Iterable[Global___ArticleUpdate] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["updates", b"updates"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpdateArticlesRequest: _TypeAlias = UpdateArticlesRequest  # noqa: Y015
+
+@_typing.final
+class UpdateArticlesResponse(_message.Message):
+    """The reply of UpdateArticles."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COUNT_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    """How many distinct articles were changed."""
+    def __init__(
+        self,
+        *,
+        count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpdateArticlesResponse: _TypeAlias = UpdateArticlesResponse  # noqa: Y015
 
 @_typing.final
 class GetArticleRequest(_message.Message):

@@ -40,6 +40,11 @@ class ArticleServiceStub(object):
                 request_serializer=broadsheet_dot_v1_dot_articles__pb2.PutArticlesRequest.SerializeToString,
                 response_deserializer=broadsheet_dot_v1_dot_articles__pb2.PutArticlesResponse.FromString,
                 _registered_method=True)
+        self.UpdateArticles = channel.unary_unary(
+                '/broadsheet.v1.ArticleService/UpdateArticles',
+                request_serializer=broadsheet_dot_v1_dot_articles__pb2.UpdateArticlesRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_articles__pb2.UpdateArticlesResponse.FromString,
+                _registered_method=True)
         self.GetArticle = channel.unary_unary(
                 '/broadsheet.v1.ArticleService/GetArticle',
                 request_serializer=broadsheet_dot_v1_dot_articles__pb2.GetArticleRequest.SerializeToString,
@@ -69,8 +74,16 @@ class ArticleServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UpdateArticles(self, request, context):
+        """Changes only the named fields of stored articles. If one is refused, none is changed.
+        NOT_FOUND if an id is unknown.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetArticle(self, request, context):
-        """Gives one whole article, even one that is expired or under embargo. NOT_FOUND if there is none.
+        """Gives one whole article, even one that is expired, withdrawn or under embargo. NOT_FOUND if there is none.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -97,6 +110,11 @@ def add_ArticleServiceServicer_to_server(servicer, server):
                     servicer.PutArticles,
                     request_deserializer=broadsheet_dot_v1_dot_articles__pb2.PutArticlesRequest.FromString,
                     response_serializer=broadsheet_dot_v1_dot_articles__pb2.PutArticlesResponse.SerializeToString,
+            ),
+            'UpdateArticles': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateArticles,
+                    request_deserializer=broadsheet_dot_v1_dot_articles__pb2.UpdateArticlesRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_articles__pb2.UpdateArticlesResponse.SerializeToString,
             ),
             'GetArticle': grpc.unary_unary_rpc_method_handler(
                     servicer.GetArticle,
@@ -142,6 +160,33 @@ class ArticleService(object):
             '/broadsheet.v1.ArticleService/PutArticles',
             broadsheet_dot_v1_dot_articles__pb2.PutArticlesRequest.SerializeToString,
             broadsheet_dot_v1_dot_articles__pb2.PutArticlesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateArticles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.ArticleService/UpdateArticles',
+            broadsheet_dot_v1_dot_articles__pb2.UpdateArticlesRequest.SerializeToString,
+            broadsheet_dot_v1_dot_articles__pb2.UpdateArticlesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,8 +37,12 @@ class ArticleServiceStub:
     """Adds articles, or replaces those whose ids exist. If one is refused, none is stored.
     Where an id comes twice, the last one counts.
     """
+    UpdateArticles: _grpc.UnaryUnaryMultiCallable[_articles_pb2.UpdateArticlesRequest, _articles_pb2.UpdateArticlesResponse]
+    """Changes only the named fields of stored articles. If one is refused, none is changed.
+    NOT_FOUND if an id is unknown.
+    """
     GetArticle: _grpc.UnaryUnaryMultiCallable[_articles_pb2.GetArticleRequest, _articles_pb2.GetArticleResponse]
-    """Gives one whole article, even one that is expired or under embargo. NOT_FOUND if there is none."""
+    """Gives one whole article, even one that is expired, withdrawn or under embargo. NOT_FOUND if there is none."""
     ListArticles: _grpc.UnaryUnaryMultiCallable[_articles_pb2.ListArticlesRequest, _articles_pb2.ListArticlesResponse]
     """Lists all stored articles in the order of their ids."""
     DeleteArticles: _grpc.UnaryUnaryMultiCallable[_articles_pb2.DeleteArticlesRequest, _articles_pb2.DeleteArticlesResponse]
@@ -53,8 +57,12 @@ class ArticleServiceAsyncStub(ArticleServiceStub):
     """Adds articles, or replaces those whose ids exist. If one is refused, none is stored.
     Where an id comes twice, the last one counts.
     """
+    UpdateArticles: _aio.UnaryUnaryMultiCallable[_articles_pb2.UpdateArticlesRequest, _articles_pb2.UpdateArticlesResponse]  # type: ignore[assignment]
+    """Changes only the named fields of stored articles. If one is refused, none is changed.
+    NOT_FOUND if an id is unknown.
+    """
     GetArticle: _aio.UnaryUnaryMultiCallable[_articles_pb2.GetArticleRequest, _articles_pb2.GetArticleResponse]  # type: ignore[assignment]
-    """Gives one whole article, even one that is expired or under embargo. NOT_FOUND if there is none."""
+    """Gives one whole article, even one that is expired, withdrawn or under embargo. NOT_FOUND if there is none."""
     ListArticles: _aio.UnaryUnaryMultiCallable[_articles_pb2.ListArticlesRequest, _articles_pb2.ListArticlesResponse]  # type: ignore[assignment]
     """Lists all stored articles in the order of their ids."""
     DeleteArticles: _aio.UnaryUnaryMultiCallable[_articles_pb2.DeleteArticlesRequest, _articles_pb2.DeleteArticlesResponse]  # type: ignore[assignment]
@@ -74,12 +82,22 @@ class ArticleServiceServicer(metaclass=_abc_1.ABCMeta):
         """
 
     @_abc_1.abstractmethod
+    def UpdateArticles(
+        self,
+        request: _articles_pb2.UpdateArticlesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_articles_pb2.UpdateArticlesResponse, _abc.Awaitable[_articles_pb2.UpdateArticlesResponse]]:
+        """Changes only the named fields of stored articles. If one is refused, none is changed.
+        NOT_FOUND if an id is unknown.
+        """
+
+    @_abc_1.abstractmethod
     def GetArticle(
         self,
         request: _articles_pb2.GetArticleRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_articles_pb2.GetArticleResponse, _abc.Awaitable[_articles_pb2.GetArticleResponse]]:
-        """Gives one whole article, even one that is expired or under embargo. NOT_FOUND if there is none."""
+        """Gives one whole article, even one that is expired, withdrawn or under embargo. NOT_FOUND if there is none."""
 
     @_abc_1.abstractmethod
     def ListArticles(

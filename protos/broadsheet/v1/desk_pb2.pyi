@@ -176,7 +176,7 @@ class Explanation(_message.Message):
     """Its place before rules, copies and variety had their say; unset if the ranking did not reach it."""
     left_out: _builtins.str
     """Why it has no place: "embargoed", "expired", "too_old", "blocked", "filtered", "read" (or hidden),
-    "copy" or "outranked".
+    "withdrawn", "copy" or "outranked".
     """
     score: _builtins.float
     """The sum of the parts."""

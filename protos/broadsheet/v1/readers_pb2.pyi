@@ -86,7 +86,9 @@ class Event(_message.Message):
     article: _builtins.str
     """Required. The article's id."""
     kind: _builtins.str
-    """"impression" (was shown), "click" (was opened; the default), "like", "share" or "hide"."""
+    """"impression" (was shown), "click" (was opened; the default), "like", "share" or "hide".
+    An alias, such as "pageview", is stored as its kind.
+    """
     id: _builtins.str
     """An id counts once, which makes a retry safe. If empty, the server makes one."""
     feed: _builtins.str

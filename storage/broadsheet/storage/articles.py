@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Row, Select, and_, delete, func, literal, select
+from sqlalchemy import ColumnElement, Row, Select, and_, delete, func, literal, select, update
 
 from broadsheet.model import Article
 from broadsheet.storage import deletions
@@ -16,7 +16,7 @@ from broadsheet.storage.transaction import Transaction, Write, chunks
 
 _FIELDS = (
     *("id", "title", "teaser", "section", "tags", "url", "image"),
-    *("language", "published", "expires", "metadata"),
+    *("language", "published", "expires", "metadata", "withdrawn"),
 )
 
 
@@ -46,6 +46,14 @@ def put(write: Write, batch: Sequence[Article], now: datetime) -> None:
     stamp = {"version": write.version, "stored": now}
     rows = [{name: getattr(article, name) for name in (*_FIELDS, "body")} | stamp for article in batch]
     write.upsert(articles, rows, keep=["stored"])
+
+
+def set_withdrawn(write: Write, ids: Sequence[str]) -> int:
+    """Withdraws articles, and counts those that were stored and not withdrawn."""
+    change = update(articles).where(~articles.c.withdrawn).values(withdrawn=True, version=write.version)
+    return sum(
+        write.connection.execute(change.where(articles.c.id.in_(chunk))).rowcount for chunk in chunks(ids)
+    )
 
 
 def put_vectors(write: Write, space: int, ids: Sequence[str], embeddings: Sequence[Embedding]) -> None:

@@ -18,7 +18,8 @@ from sqlalchemy import (
     type_coerce,
 )
 
-from broadsheet.model.errors import BroadsheetError, Unavailable
+from broadsheet.model.errors import BroadsheetError
+from broadsheet.storage import bulk
 from broadsheet.storage.schema import metadata, site
 from broadsheet.storage.transaction import Transaction, Write
 
@@ -52,7 +53,9 @@ def copy(source: Transaction, target: Write, watch: Watcher) -> dict[str, int]:
         sent = Contents()
         for rows in _read(source, table):
             if table is not site:
-                _insert(target, table, rows)
+                bulk.insert(
+                    target, table, dict(zip(table.columns.keys(), zip(*rows, strict=True), strict=True))
+                )
             sent = sent.plus(rows)
             watch(table.name, sent.rows)
         if _contents(target, table) != sent:
@@ -80,20 +83,3 @@ def _as_stored(column: Column[Any]) -> ColumnElement[Any]:
 def _read(transaction: Transaction, table: Table) -> Iterator[Rows]:
     query = select(*map(_as_stored, table.columns)).execution_options(yield_per=_ROWS_AT_A_TIME)
     return (list(map(tuple, rows)) for rows in transaction.connection.execute(query).partitions())
-
-
-def _insert(write: Write, table: Table, rows: Rows) -> None:
-    connection = write.connection
-    quote = connection.dialect.identifier_preparer.quote
-    into = f"{quote(table.name)} ({', '.join(quote(column.name) for column in table.columns)})"
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql(f"INSERT INTO {into} VALUES ({', '.join('?' * len(table.columns))})", rows)
-        return
-    import psycopg  # a site on SQLite need not hold it
-
-    try:
-        with connection.connection.cursor().copy(f"COPY {into} FROM STDIN") as stream:
-            for row in rows:
-                stream.write_row(row)
-    except psycopg.Error as error:  # SQLAlchemy does not see these; later lines would quote the row
-        raise Unavailable(f"cannot store the table {table.name}: {str(error).splitlines()[0]}") from None

@@ -1,72 +1,121 @@
 """Events: stored once each, and read back as they were recorded."""
 
+import json
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import compress
+from typing import Any, TypeAlias
 
-from sqlalchemy import case, func, literal, or_, select
+from sqlalchemy import bindparam, select, text
 
 from broadsheet.model import Event
+from broadsheet.model.attributes import ATTRIBUTES
+from broadsheet.storage import bulk
 from broadsheet.storage.columns import EPOCH, MICROSECOND
-from broadsheet.storage.schema import events, first_seen, readers
+from broadsheet.storage.schema import events
 from broadsheet.storage.transaction import Transaction, Write
 
-_FIELDS = ("id", "version", "reader", "article", "kind", "time", "counted", "feed")
-_INSERT = f"INSERT INTO events ({', '.join(_FIELDS)}) {{}} ON CONFLICT DO NOTHING"
-_SQLITE_ROWS = _INSERT.format(f"VALUES ({', '.join('?' * len(_FIELDS))})")
-_POSTGRES_COLUMNS = _INSERT.format(
-    "SELECT * FROM unnest(%b::text[], %b::bigint[], %b::text[], %b::text[], %b::text[], "
-    "%b::bigint[], %b::bigint[], %b::text[])"
-)
+FIELDS = ("id", "reader", "article", "kind", "time", *(attribute.name for attribute in ATTRIBUTES))
+#: Events side by side: a list for each of `FIELDS`. A time is microseconds since 1970, or None if undated.
+Batch: TypeAlias = dict[str, list[Any]]
+
+_NEIGHBOURS = 500
+_BETWEEN = select(events.c.id).where(events.c.id >= bindparam("low"), events.c.id <= bindparam("high"))
+_BETWEEN = _BETWEEN.order_by(events.c.id).limit(_NEIGHBOURS)
+# Many values travel as one JSON value, which each database has its own functions to take apart.
+_ITEMS = {"sqlite": "json_each(:json)", "postgresql": "json_array_elements_text(CAST(:json AS json))"}
+_PAIRS = {"sqlite": "json_each(:json)", "postgresql": "json_each_text(CAST(:json AS json))"}
+_AMONG = "SELECT id FROM events WHERE id IN (SELECT value FROM {})"
+_NOTE_READERS = """
+    INSERT INTO readers (id, version, last_seen)
+    SELECT key, :version, CAST(value AS BIGINT) FROM {} WHERE true
+    ON CONFLICT (id) DO UPDATE SET version = excluded.version, last_seen = CASE
+        WHEN readers.last_seen IS NULL OR excluded.last_seen > readers.last_seen THEN excluded.last_seen
+        ELSE readers.last_seen END
+"""
+_NOTE_FIRST_SEEN = """
+    INSERT INTO debuts (article, version, time)
+    SELECT key, :version, CAST(value AS BIGINT) FROM {} WHERE true
+    ON CONFLICT (article) DO UPDATE SET version = excluded.version, time = excluded.time
+    WHERE excluded.time < debuts.time
+"""
+_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
 
 
-def record(write: Write, batch: Sequence[Event], now: datetime) -> int:
-    """Stores the events whose ids are new, and counts them. An event with no time is stored undated."""
-    if not batch:
-        return 0
-    version, received = write.version, (now - EPOCH) // MICROSECOND
-    rows = []
-    for event in batch:
-        time = None if event.time is None else (event.time - EPOCH) // MICROSECOND
-        counted = None if time is None else min(time, received)
-        rows.append((event.id, version, event.reader, event.article, event.kind, time, counted, event.feed))
-    # Straight to the driver, each in its fastest way: SQLAlchemy's work on a row costs as much as storing it.
-    if write.connection.dialect.name == "sqlite":
-        result = write.connection.exec_driver_sql(_SQLITE_ROWS, rows)
-    else:
-        columns = tuple(map(list, zip(*rows, strict=True)))
-        result = write.connection.exec_driver_sql(_POSTGRES_COLUMNS, [columns], {"preserve_rowcount": True})
-    if added := result.rowcount:
-        _note_readers(write)
-        _note_first_seen(write)
-    return added
+def batch_of(records: Sequence[Event]) -> Batch:
+    batch = {name: [getattr(event, name) for event in records] for name in FIELDS}
+    return batch | {"time": [time and (time - EPOCH) // MICROSECOND for time in batch["time"]]}
 
 
-def _note_readers(write: Write) -> None:
-    new = select(events.c.reader, literal(write.version), func.max(events.c.time))
-    new = new.where(events.c.version == write.version).group_by(events.c.reader)
-    insert = write.insert(readers).from_select(["id", "version", "last_seen"], new)
-    seen, before = insert.excluded.last_seen, readers.c.last_seen
-    latest = case((or_(before.is_(None), seen > before), seen), else_=before)
-    changes = {"version": write.version, "last_seen": latest}
-    write.connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=changes))
+def event_of(row: Sequence[Any]) -> Event:
+    """The event with these values of `FIELDS`, of which the time is a datetime or None."""
+    values = dict(zip(FIELDS, row, strict=True))
+    return Event(**values, undated=values["time"] is None)
 
 
-def _note_first_seen(write: Write) -> None:
-    first = func.min(events.c.counted)
-    new = select(events.c.article, literal(write.version), first).where(events.c.version == write.version)
-    new = new.group_by(events.c.article).having(first.is_not(None))
-    insert = write.insert(first_seen).from_select(["article", "version", "time"], new)
-    write.connection.execute(
-        insert.on_conflict_do_update(
-            index_elements=["article"],
-            set_={"version": write.version, "time": insert.excluded.time},
-            where=insert.excluded.time < first_seen.c.time,
-        )
-    )
+def only(batch: Batch, kept: Sequence[bool]) -> Batch:
+    return {name: list(compress(column, kept)) for name, column in batch.items()}
 
 
-def as_recorded(transaction: Transaction) -> Iterator[tuple[str, str, str, str, datetime | None, str]]:
-    """Each event's id, reader, article, kind, time (None if undated) and feed, by id."""
-    columns = (events.c[name] for name in ("id", "reader", "article", "kind", "time", "feed"))
-    query = select(*columns).order_by(events.c.id).execution_options(yield_per=10_000)
-    return map(tuple, transaction.connection.execute(query))
+def record(write: Write, records: Sequence[Event], now: datetime) -> int:
+    """As `record_batch`. An event with no time is stored undated."""
+    return record_batch(write, batch_of(records), now)
+
+
+def record_batch(write: Write, batch: Batch, now: datetime) -> int:
+    """Stores the events whose ids are new, and counts them. Of two with one id, the first stands."""
+    taken = stored_ids(write, batch["id"])  # no other writer can add one before the commit
+    if taken or len(set(batch["id"])) < len(batch["id"]):
+        kept = []
+        for id in batch["id"]:
+            kept.append(id not in taken)
+            taken.add(id)
+        batch = only(batch, kept)
+    if count := len(batch["id"]):
+        received = (now - EPOCH) // MICROSECOND
+        counted = [time if time is None or time < received else received for time in batch["time"]]
+        objects = {each.name: list(map(_json, batch[each.name])) for each in ATTRIBUTES if each.type is dict}
+        bulk.insert(write, events, batch | objects | {"version": [write.version] * count, "counted": counted})
+        _note_readers(write, batch["reader"], batch["time"])
+        _note_first_seen(write, batch["article"], counted)
+    return count
+
+
+def stored_ids(transaction: Transaction, ids: Sequence[str]) -> set[str]:
+    """Those of these ids that stored events have."""
+    if not ids:
+        return set()
+    connection = transaction.connection
+    # Most ids start with their time, so few stored ones lie among new ones, and one look settles them all.
+    found = connection.scalars(_BETWEEN, {"low": min(ids), "high": max(ids)}).all()
+    if len(found) < _NEIGHBOURS:
+        return set(found).intersection(ids) if found else set()
+    among = text(_AMONG.format(_ITEMS[connection.dialect.name]))
+    return set(connection.scalars(among, {"json": _json(sorted(ids))}).all())
+
+
+def _note_readers(write: Write, readers: list[str], times: list[int | None]) -> None:
+    latest: dict[str, int | None] = {}
+    for reader, time in zip(readers, times, strict=True):
+        if (seen := latest.get(reader)) is None or (time is not None and time > seen):
+            latest[reader] = time
+    _note(write, _NOTE_READERS, latest)
+
+
+def _note_first_seen(write: Write, articles: list[str], times: list[int | None]) -> None:
+    first: dict[str, int] = {}
+    for article, time in zip(articles, times, strict=True):
+        if time is not None and time <= first.get(article, time):
+            first[article] = time
+    _note(write, _NOTE_FIRST_SEEN, first)
+
+
+def _note(write: Write, statement: str, times: dict[str, Any]) -> None:
+    pairs = _PAIRS[write.connection.dialect.name]
+    write.connection.execute(text(statement.format(pairs)), {"version": write.version, "json": _json(times)})
+
+
+def as_recorded(transaction: Transaction) -> Iterator[tuple[Any, ...]]:
+    """Each event's values of `FIELDS`, by id. The time is a datetime, or None if undated."""
+    query = select(*(events.c[name] for name in FIELDS)).order_by(events.c.id)
+    return map(tuple, transaction.connection.execute(query.execution_options(yield_per=10_000)))

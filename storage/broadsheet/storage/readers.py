@@ -8,6 +8,7 @@ from sqlalchemy import Row, delete, select, update
 
 from broadsheet.model import Event, Reader
 from broadsheet.storage import deletions
+from broadsheet.storage.events import FIELDS, event_of
 from broadsheet.storage.schema import events, reader_vectors, readers, spaces
 from broadsheet.storage.transaction import Transaction, Write, chunks
 
@@ -48,11 +49,9 @@ def merge(write: Write, source: str, merged: Reader, now: datetime) -> int:
 
 def events_of(transaction: Transaction, id: str) -> list[Event]:
     """A reader's events as they were recorded: the undated ones, then by time, with ties by id."""
-    query = select(events).where(events.c.reader == id).order_by(events.c.time.nulls_first(), events.c.id)
-    return [
-        Event(id, row.article, row.kind, row.time, row.id, feed=row.feed, undated=row.time is None)
-        for row in transaction.connection.execute(query)
-    ]
+    query = select(*(events.c[name] for name in FIELDS)).where(events.c.reader == id)
+    query = query.order_by(events.c.time.nulls_first(), events.c.id)
+    return list(map(event_of, transaction.connection.execute(query)))
 
 
 def _reader(row: Row[*tuple[Any, ...]]) -> Reader:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from typing import Any, Self, cast
 
 import grpc
@@ -38,6 +38,7 @@ from broadsheet.model import (
 )
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.wire import decode, listed
+from broadsheet.wire.updates import article_updates
 
 
 class AsyncCalls(Connection):
@@ -139,8 +140,18 @@ class AsyncCalls(Connection):
         """Adds or replaces articles, and counts the distinct ones. They are searchable at once."""
         return int((await self._call("PutArticles", self._write, articles=articles))["count"])
 
+    async def update_articles(self, updates: Iterable[Mapping[str, Any]]) -> int:
+        """Changes only the fields given, as in `{"id": "a1", "title": "Corrected"}`, and counts the articles.
+
+        None clears a field. `metadata` changes key by key, and None removes a key. Raises `NotFound`, and
+        changes nothing, if an id is unknown.
+        """
+        return int(
+            (await self._call("UpdateArticles", self._write, updates=article_updates(updates)))["count"]
+        )
+
     async def get_article(self, id: str, *, with_vector: bool = False) -> Article:
-        """One whole article, even if it is expired or under embargo. Raises `NotFound`."""
+        """One whole article, even if it is expired, withdrawn or under embargo. Raises `NotFound`."""
         return cast(
             Article, (await self._call("GetArticle", self._read, id=id, with_vector=with_vector))["article"]
         )

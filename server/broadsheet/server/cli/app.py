@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from broadsheet.server.cli import (
+    articles,
     clustering,
     demo,
     desk,
@@ -31,7 +32,7 @@ _PANELS = {
     "Looking inside": (inspecting.app, exporting.app),
     "The desk": (desk.rule, desk.app, experiments.app),
     "Clusters and the index": (clustering.app, indexing.app),
-    "Operating": (upkeep.app, keys.app, readers.app, settings.app),
+    "Operating": (upkeep.app, keys.app, articles.app, readers.app, settings.app),
 }
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")

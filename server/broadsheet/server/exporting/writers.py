@@ -10,9 +10,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from broadsheet.model.attributes import ATTRIBUTES
 from broadsheet.server.exporting.columns import guarded
 
 _ROWS_AT_A_TIME, _BYTES_IN_GROUP = 500, 16 << 20
+_OBJECTS = {"metadata", *(each.name for each in ATTRIBUTES if each.type is dict)}
 
 
 def _plain(value: Any) -> Any:
@@ -50,7 +52,9 @@ def _parquet(file: BinaryIO, columns: Sequence[str], rows: Iterator[Sequence[Any
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    types = {"vector": pa.list_(pa.float32()), "score": pa.float64()}
+    types = {"vector": pa.list_(pa.float32()), "score": pa.float64(), "withdrawn": pa.bool_()}
+    numbers = {int: pa.int64(), float: pa.float64()}
+    types |= {each.name: numbers[each.type] for each in ATTRIBUTES if each.type in numbers}
     types |= dict.fromkeys(("tags", "interests"), pa.list_(pa.string()))
     types |= dict.fromkeys(("cluster", "readers", "rank"), pa.int64())
     types |= dict.fromkeys(("published", "expires", "last_seen", "time", "made"), pa.timestamp("us", "UTC"))
@@ -59,8 +63,8 @@ def _parquet(file: BinaryIO, columns: Sequence[str], rows: Iterator[Sequence[Any
         group, size = [], 0
         while some := list(islice(rows, _ROWS_AT_A_TIME)):
             table = dict(zip(columns, zip(*some, strict=True), strict=True))
-            if "metadata" in table:  # as JSON text, since its keys differ from row to row
-                table["metadata"] = tuple(map(_json, table["metadata"]))
+            for name in _OBJECTS.intersection(table):  # as JSON text, since keys differ from row to row
+                table[name] = tuple(map(_json, table[name]))
             group.append(pa.record_batch(table, schema))
             size += group[-1].nbytes
             if size > _BYTES_IN_GROUP:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from broadsheet.model.errors import InvalidArgument
-from broadsheet.server.exporting.columns import COLUMNS
+from broadsheet.server.exporting.columns import is_export
 from broadsheet.server.importing.options import Options
 from broadsheet.server.newsroom.checks import quoted
 
@@ -133,7 +133,7 @@ class Matcher:
         for at, name in enumerate(header):
             if keys[at] not in dropped and name in header[:at]:
                 raise InvalidArgument(f"has two columns named {quoted(name)}; rename one")
-        exported = [name for name in header if name] == list(COLUMNS[self._what])
+        exported = is_export(self._what, [name for name in header if name])
         taken = [at for field, at in fields.items() if field != "status"]
         others = [at for at, name in enumerate(keys) if name not in dropped and at not in taken]
         return Layout(header, fields, [] if exported else sorted(others, key=keys.__getitem__), exported)

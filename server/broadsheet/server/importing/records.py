@@ -71,6 +71,7 @@ class Records:
             expires=self._expires(cells),
             metadata=self._metadata(row, cells),
             vector=self._vector(row, position, id),
+            withdrawn=self._layout.exported and str(cells[-1]).lower() == "true",
         )
         return [article]
 

@@ -70,6 +70,6 @@ def _packed(value: Any) -> Any:
 
 
 def _unpacked(value: Any) -> Any:
-    if isinstance(value, int):
+    if type(value) is int:
         return _time(value)
     return np.frombuffer(value, np.float32) if isinstance(value, bytes) else value

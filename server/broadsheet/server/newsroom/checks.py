@@ -9,7 +9,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from broadsheet.model import EVENT_KINDS, Article, Event, Reader, Vector
+from broadsheet.model.attributes import ATTRIBUTES
 from broadsheet.model.errors import InvalidArgument
+from broadsheet.model.kinds import kind_named
 from broadsheet.model.records import MAX_NESTING
 from broadsheet.server.newsroom import limits
 from broadsheet.storage.columns import Floats
@@ -88,24 +90,24 @@ def _time(field: str, value: datetime | None) -> None:
         raise InvalidArgument(f"{field}: {value.isoformat()} has no time zone")
 
 
-def _json(value: Any, depth: int) -> None:
+def _json(field: str, value: Any, depth: int) -> None:
     if isinstance(value, str):
-        text("metadata", value, limits.METADATA)
+        text(field, value, limits.METADATA)
     elif isinstance(value, float) and not math.isfinite(value):
-        raise InvalidArgument("metadata: holds NaN or infinity, which JSON does not have")
+        raise InvalidArgument(f"{field}: holds NaN or infinity, which JSON does not have")
     elif isinstance(value, int) and abs(value) > 2**53:
-        raise InvalidArgument("metadata: holds a whole number beyond 2**53; give it as text")
+        raise InvalidArgument(f"{field}: holds a whole number beyond 2**53; give it as text")
     elif isinstance(value, Mapping | list | tuple) and value:
         if depth > MAX_NESTING:
-            raise InvalidArgument(f"metadata: is nested deeper than the limit of {MAX_NESTING}")
+            raise InvalidArgument(f"{field}: is nested deeper than the limit of {MAX_NESTING}")
         for item in (*value, *value.values()) if isinstance(value, Mapping) else value:
-            _json(item, depth + 1)
+            _json(field, item, depth + 1)
 
 
-def _metadata(value: Mapping[str, Any]) -> None:
+def _metadata(value: Mapping[str, Any], field: str = "metadata") -> None:
     if value:
-        _json(value, 1)
-        text("metadata", json.dumps(value, ensure_ascii=False), limits.METADATA)
+        _json(field, value, 1)
+        text(field, json.dumps(value, ensure_ascii=False), limits.METADATA)
 
 
 _ARTICLE_TEXTS = {
@@ -140,11 +142,23 @@ def reader(value: Reader) -> None:
 def event(value: Event) -> None:
     identifier("reader", value.reader)
     identifier("article", value.article)
-    choice("kind", value.kind or "click", EVENT_KINDS)
+    choice("kind", kind_named(value.kind or "click") or value.kind, EVENT_KINDS)
     _time("time", value.time)
     if value.id:
         identifier("id", value.id)
-    text("feed", value.feed, limits.NAME)
+    for name, _, default in ATTRIBUTES:
+        if (given := getattr(value, name)) != default:
+            attribute(name, given)
+
+
+def attribute(field: str, value: Any) -> None:
+    """An attribute of an event, by its type."""
+    if isinstance(value, str):
+        text(field, value, limits.NAME)
+    elif isinstance(value, Mapping):
+        _metadata(value, field)
+    else:
+        between(field, value, 0, 2**31 - 1)
 
 
 def each(field: str, records: Sequence[T], check: Callable[[T], U]) -> list[U]:

@@ -17,6 +17,7 @@ from broadsheet.server.newsroom.state.mirror import Mirror
 from broadsheet.server.newsroom.state.profiles import Profiles
 from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.server.newsroom.writing.rules import Rules
+from broadsheet.server.newsroom.writing.updates import Update
 from broadsheet.server.repeating import Repeating
 from broadsheet.storage import Database
 
@@ -59,6 +60,11 @@ class Newsroom:
 
     def put_articles(self, articles: Sequence[Article]) -> int:
         count = self._intake.put_articles(articles)
+        self.mirror.catch_up()
+        return count
+
+    def update_articles(self, updates: Sequence[Update]) -> int:
+        count = self._intake.update_articles(updates)
         self.mirror.catch_up()
         return count
 

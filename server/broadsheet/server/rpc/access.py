@@ -9,7 +9,7 @@ _NEEDS: dict[Role, str] = {
         ListClusters ListClusterReaders ListRules PreviewRule ExplainArticle
     """,
     "write": """
-        PutArticles DeleteArticles PutReaders DeleteReaders RecordEvents StreamEvents
+        PutArticles UpdateArticles DeleteArticles PutReaders DeleteReaders RecordEvents StreamEvents
         OptOut OptIn MergeReaders
     """,
 }

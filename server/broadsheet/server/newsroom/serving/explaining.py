@@ -126,6 +126,8 @@ class _Feed:
     def _left_out(self, row: int, rules: Sequence[Rule]) -> tuple[str, str]:
         view, now, barred = self.view, self._now, self._profile.barred.tolist()
         opens, expires = view.eligibility.opens[row], view.catalogue.expires[row]
+        if expires == float("-inf"):
+            return "withdrawn", "It is withdrawn, until it is published again."
         if now < opens:
             return "embargoed", f"It is under embargo until {_time(opens)}."
         if expires <= now:

@@ -53,6 +53,7 @@ class Catalogue:
         self.born = np.zeros(0)
         #: The publication time; -inf where that is unknown, and +inf once the article is deleted.
         self.opens = np.zeros(0)
+        #: The expiry time; +inf where there is none, and -inf while the article is withdrawn.
         self.expires = np.zeros(0)
         #: The version at which each row was last written.
         self.stamps = np.zeros(0, np.int64)
@@ -112,7 +113,7 @@ class Catalogue:
             self.sections[article_row] = self._section_code(composed(article.section))
             self.born[article_row] = (article.published or first_seen or stored).timestamp()
             self.opens[article_row] = _seconds(article.published, -np.inf)
-            self.expires[article_row] = _seconds(article.expires, np.inf)
+            self.expires[article_row] = -np.inf if article.withdrawn else _seconds(article.expires, np.inf)
             self.stamps[article_row] = version
             if embedding.terms is not None:
                 self.terms[article_row] = embedding.terms

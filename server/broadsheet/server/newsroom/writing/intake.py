@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from broadsheet.model import Article, Event, Reader
+from broadsheet.model import EVENT_KINDS, Article, Event, Reader
+from broadsheet.model.errors import NotFound
+from broadsheet.model.kinds import kind_named
 from broadsheet.model.records import Clock, new_event_id, now
 from broadsheet.server.newsroom import checks
 from broadsheet.server.newsroom.state.space import Space
+from broadsheet.server.newsroom.writing.updates import Update
 from broadsheet.storage import (
     Database,
     Transaction,
     Write,
     articles,
     events,
+    imports,
     opt_outs,
     readers,
     scrubbing,
@@ -61,6 +65,33 @@ class Intake:
                     break
         return len(distinct)
 
+    def update_articles(self, updates: Sequence[Update]) -> int:
+        """Counts the distinct articles. Raises NotFound if one is not stored."""
+        checks.each("updates", updates, Update.check)
+        ids = list({update.article.id: None for update in updates})
+        while ids:  # again if the space or one of the articles changes while the vectors are being made
+            stamp, space = self._present()
+            with self.database.read() as transaction:
+                versions = _versions_of_all(transaction, "updates", ids)
+                stored = articles.get(transaction, ids, space=space.id if space.given else None)
+            changed = {article.id: article for article in stored}
+            for update in updates:
+                changed[update.article.id] = update.applied(changed[update.article.id])
+            for check in (checks.article, space.check):
+                checks.each("updates", [changed[update.article.id] for update in updates], check)
+            embeddings = space.embed(list(changed.values()))
+            with self.database.write(content=True) as write:
+                if _stamp(write) == stamp and imports.versions(write, "articles", ids) == versions:
+                    articles.put(write, list(changed.values()), self.clock())
+                    articles.put_vectors(write, space.id, list(changed), embeddings)
+                    break
+        return len(ids)
+
+    def withdraw_articles(self, ids: Sequence[str]) -> int:
+        """Counts those that were stored and not withdrawn."""
+        with self.database.write(content=True) as write:
+            return articles.set_withdrawn(write, ids)
+
     def put_readers(self, batch: Sequence[Reader]) -> int:
         checks.each("readers", batch, checks.reader)
         distinct = _last_of_each(batch)
@@ -84,23 +115,31 @@ class Intake:
         received = self.clock()
         complete = [
             event
-            if event.id and event.kind and (event.time is None) == event.undated
+            if event.id and event.kind in EVENT_KINDS and (event.time is None) == event.undated
             else replace(
                 event,
                 id=event.id or new_event_id(),
-                kind=event.kind or "click",
+                kind=kind_named(event.kind) or "click",
                 time=None if event.undated else event.time or received,
             )
             for event in batch
         ]
-        with self.database.write(content=True, now=received) as write:
-            if out := opt_outs.among(write, (event.reader for event in complete)):
-                complete = [event for event in complete if event.reader not in out]
-            return events.record(write, complete, received)
+        return self.record_checked(events.batch_of(complete))[0]
 
-    def delete_articles(self, ids: Sequence[str]) -> int:
+    def record_checked(self, batch: events.Batch) -> tuple[int, int]:
+        """Counts the events that were new, and those of readers who have opted out."""
+        given = len(batch["id"])
+        with self.database.write(content=True) as write:
+            if out := opt_outs.among(write, batch["reader"]):
+                batch = events.only(batch, [reader not in out for reader in batch["reader"]])
+            return events.record_batch(write, batch, self.clock()), given - len(batch["id"])
+
+    def delete_articles(self, ids: Sequence[str], *, all_known: bool = False) -> int:
+        """With `all_known`, raises NotFound if one is not stored."""
         checks.identifiers("ids", ids)
-        with self.database.write(content=True, now=self.clock()) as write:
+        with self.database.write(content=True) as write:
+            if all_known:
+                _versions_of_all(write, "ids", ids)
             return articles.remove(write, ids, self.clock())
 
     def delete_readers(self, ids: Sequence[str]) -> int:
@@ -115,6 +154,13 @@ class Intake:
 
 def _last_of_each(batch: Sequence[R]) -> list[R]:
     return list({record.id: record for record in batch}.values())
+
+
+def _versions_of_all(transaction: Transaction, field: str, ids: Sequence[str]) -> dict[str, int]:
+    versions = imports.versions(transaction, "articles", ids)
+    if unknown := [id for id in ids if id not in versions]:
+        raise NotFound(f"{field}: no article has the id {checks.quoted(unknown[0])}, so nothing was changed")
+    return versions
 
 
 def _stamp(transaction: Transaction) -> tuple[int, int]:

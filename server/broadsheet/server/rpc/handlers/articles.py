@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from broadsheet.model import Article
+from broadsheet.server.newsroom.writing.updates import Update
 from broadsheet.server.rpc.handlers.base import Reply, Service, id_of
 from broadsheet.server.rpc.paging import page
 from broadsheet.v1 import articles_pb2
@@ -12,6 +13,10 @@ from broadsheet.v1 import articles_pb2
 class ArticleService(Service):
     def put_articles(self, articles: Sequence[Article]) -> Reply:
         return {"count": self._room.put_articles(articles)}
+
+    def update_articles(self, updates: Sequence[dict[str, Any]]) -> Reply:
+        changes = [Update(each["article"] or Article(""), each["fields"]) for each in updates]
+        return {"count": self._room.update_articles(changes)}
 
     def get_article(self, id: str, with_vector: bool) -> Reply:
         return {"article": self._room.archive.article(id, with_vector)}
