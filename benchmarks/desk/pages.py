@@ -40,7 +40,7 @@ def main():
             times = [[] for _ in rooms]
             for round in range(ROUNDS):
                 for room, taken in zip(rooms, times, strict=True):
-                    app = make_app(room, Keyring(room.database), WebOptions(), bytes)
+                    app = make_app(room, Keyring(room.database), WebOptions())
                     for name in app.jinja_env.list_templates():
                         app.jinja_env.get_template(name)
                     url = path.format(cluster=room.mirror.view.clusters.ids[0], round=round)

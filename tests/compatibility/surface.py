@@ -22,6 +22,7 @@ from broadsheet.server.newsroom.operating.keys import Keyring
 from broadsheet.server.rpc.access import role_for
 from broadsheet.server.web import WebOptions
 from broadsheet.server.web.app import make_app
+from broadsheet.server.web.router import ROUTES
 from broadsheet.storage import Database
 from broadsheet.wire import METHODS
 
@@ -95,8 +96,9 @@ def routes():
         Database(Path(folder, "site.db")) as database,
         Newsroom(database) as room,
     ):
-        for rule in make_app(room, Keyring(database), WebOptions(), bytes).url_map.iter_rules():
+        for rule in make_app(room, Keyring(database), WebOptions()).url_map.iter_rules():
             yield from (f"route {verb} {rule.rule}" for verb in rule.methods - {"HEAD", "OPTIONS"})
+    yield from (f"route {rule.endpoint[0]} {rule.rule}" for rule in ROUTES.iter_rules())
 
 
 def promises():

@@ -2,9 +2,11 @@ import importlib
 import json
 import logging
 import pkgutil
+import ssl
 import threading
 from contextlib import suppress
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 import trustme
@@ -30,6 +32,7 @@ from broadsheet.server.newsroom.operating.keys import ROLES, Keyring
 from broadsheet.server.rpc.access import role_for
 from broadsheet.server.rpc.listening import Tls, is_loopback
 from broadsheet.server.service import serving
+from broadsheet.server.web import WebOptions
 from broadsheet.storage import Database, site
 from harness.postgres import free_port
 from harness.running import eventually, run, run_json, serve_command
@@ -204,6 +207,25 @@ def test_tls_proves_the_server_and_if_asked_the_client(sqlite, pem):
             address, ca=pem["ca"], certificate=pem["stranger"], private_key=pem["stranger_key"]
         )
         assert not connects(address, ca=pem["ca"])
+
+
+def test_the_web_port_has_its_own_tls_and_is_no_way_round_a_client_certificate(sqlite, pem):
+    mutual = Tls.read(pem["server"], pem["server_key"], pem["ca"])
+    with serving(sqlite, worker=False, tls=mutual, web_port=0) as address:
+        with pytest.raises(PermissionDenied, match="client certificate"):
+            connects(f"http://{address.web}")
+        assert urlopen(f"http://{address.web}/placement?reader=r1").status == 200
+    web = WebOptions(certificate=pem["server"], private_key=pem["server_key"])
+    with serving(sqlite, worker=False, web_port=0, web=web) as address:
+        assert connects(f"https://{address.web}", ca=pem["ca"]) and connects(address)
+        assert not connects(f"https://{address.web}") and not connects(f"http://{address.web}")
+    with serving(sqlite, worker=False, tls=mutual, web_port=0, web=web) as address:
+        url, trusting = f"https://{address.web}", ssl.create_default_context(cafile=pem["ca"])
+        assert connects(url, ca=pem["ca"], certificate=pem["client"], private_key=pem["client_key"])
+        assert not connects(url, ca=pem["ca"], certificate=pem["stranger"], private_key=pem["stranger_key"])
+        with pytest.raises(PermissionDenied, match="client certificate"):
+            connects(url, ca=pem["ca"])
+        assert urlopen(f"{url}/editions/front.json", context=trusting).status == 200
 
 
 def test_bad_certificates_are_named(pem, empty):

@@ -7,6 +7,7 @@ import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from types import SimpleNamespace
 
 import psutil
@@ -20,6 +21,7 @@ from broadsheet.server.service import serving
 from broadsheet.storage import Database
 from harness.running import COMMAND, PATIENCE, eventually, ids
 from tests.operations.sites import begin, channel_to, fill
+from tests.web.visiting import fetch
 
 
 @contextmanager
@@ -95,6 +97,18 @@ def test_both_processes_serve_and_see_each_others_writes(pair):
     for _ in range(20):
         with anew(pair) as reader:
             eventually(lambda reader=reader: len(reader.search(vector=[1, 0, 0], k=100)) == 90)
+
+
+def test_both_processes_serve_http_under_one_session(pair):
+    placements = partial(figures, pair, "rpc_seconds_count", method="GetPlacement")
+    address = pair.web.split("/")[2]
+    cookie = fetch(address, "/sign-in", form={"key": pair.key}).headers["Set-Cookie"].partition(";")[0]
+    for count in range(1, 31):
+        with Client(pair.web, key=pair.key, timeout=PATIENCE) as news:
+            news.placement("r1")
+        assert fetch(address, "/editions.json", Cookie=cookie).status == 200
+        eventually(lambda count=count: sum(placements().values()) == count)
+    assert placements().keys() == {"1", "2"}
 
 
 def test_the_metrics_say_how_the_site_is_doing(pair):

@@ -6,10 +6,8 @@ from xml.etree import ElementTree
 import feedparser
 import pytest
 
-from broadsheet.client import Article, Rule, Unavailable
-from broadsheet.server.newsroom.newsroom import Newsroom
-from broadsheet.server.newsroom.operating.keys import Keyring
-from broadsheet.server.web import WebServer
+from broadsheet.client import Article, Rule, Unavailable, Variant
+from broadsheet.server.service import serving
 from broadsheet.server.web.edition_formats import harmless
 from harness import nginx
 from harness.running import eventually, ids
@@ -104,6 +102,54 @@ def test_a_retired_clusters_url_leads_to_its_successor_and_back(start, clock):
     assert {site.get(f"/editions/1.json?limit={limit}").status for limit in ("0", "x", "9" * 400)} == {400}
 
 
+def test_an_edition_is_filtered_before_it_is_cut(start, clock):
+    site = start()
+    sport = paper.fill(site.news, clock)["sport"]
+    site.news.put_rule(Rule("pin", article="money-19", slot=1))
+    site.news.retract("arts-2")
+    site.news.put_articles([Article("late", section="world", language="vi", vector=[1, 1, 1])])
+
+    def found(query):
+        return listed(site.get(f"/editions/{sport}.json?{query}"))
+
+    whole = found("")
+    assert found("v=123&_=4&section=") == whole and "late" not in whole
+    arts = found("section=arts")
+    assert sorted(arts) == sorted(f"arts-{n}" for n in range(20) if n != 2)
+    assert found("sections=arts&limit=3") == arts[:3] and found("section=none") == []
+    assert found("section=world") == found("language=vi") == found("since=2030-03-01T08:55:00Z") == ["late"]
+    assert found("until=2030-03-01T14:52:00%2B07:00") == ["money-19"]
+    odd = found("section=arts&section=money&tag=odd")
+    assert odd[0] == "money-19" and len(odd) == 20
+    assert site.get(f"/editions/{sport}.atom?section=world").text.count("<entry>") == 1
+    for query in ("reader=r1", "exclude=a", "since=2030-03-01", "limit=1&limit=2", "ranking=learned"):
+        refused = site.get(f"/editions/front.json?{query}")
+        assert refused.status == 400 and refused.json()["error"].startswith(query.partition("=")[0])
+
+
+def test_the_arms_of_an_experiment_get_their_own_editions_or_a_warning(start, clock, caplog):
+    site = start()
+    sport = paper.fill(site.news, clock)["sport"]
+    site.news.put_rule(Rule("block", article="arts-3", clusters=[sport]))
+
+    def by_variant():
+        placed = {f"sport-fan-{n}": site.get(f"/placement?reader=sport-fan-{n}").json() for n in range(12)}
+        assert all(each["variant"] == site.news.feed(reader).variant for reader, each in placed.items())
+        return {each["variant"]: each for each in placed.values()}
+
+    site.news.start_experiment("one", [Variant("usual", "learned"), Variant("trend", "trending")])
+    usual, trend = (by_variant()[name] for name in ("usual", "trend"))
+    assert "warning" not in usual and usual["edition"] == f"/editions/{sport}.json"
+    items = site.get(trend["edition"]).json()["items"][:10]
+    assert {item["reason"] for item in items} == {"trending"}
+    assert len({item["article"]["section"] for item in items}) == 3
+    assert listed(site.get(trend["edition"])) != listed(site.get(usual["edition"]))
+    assert "arts-3" not in listed(site.get(trend["edition"]))
+    site.news.stop_experiment("one")
+    site.news.start_experiment("two", [Variant("new", "learned"), Variant("old", "default")])
+    assert "'new', 'old'" in by_variant()["new"]["warning"] and caplog.text.count("'new', 'old'") == 1
+
+
 def test_a_site_needs_no_grpc(start, clock):
     site = start(keyed=True, public=True)
     clusters = paper.fill(site.news, clock)
@@ -154,7 +200,7 @@ def test_the_json_has_the_released_fields(start, clock):
         (edition, "cluster label made items"),
         (edition["items"][0], "article score reason"),
         (edition["items"][0]["article"], "id title teaser section url image published metadata"),
-        (placement, "cluster label edition memberships outlier"),
+        (placement, "cluster label edition memberships outlier variant"),
         (placement["memberships"][0], "cluster label weight"),
     ):
         assert found.keys() == set(fields.split())
@@ -169,11 +215,9 @@ def test_editions_that_need_a_key_are_not_for_shared_caches(start):
 
 def test_a_port_that_is_taken_is_a_clear_error(start):
     site = start()
-    with (
-        Newsroom(site.database) as room,
-        pytest.raises(Unavailable, match=f"cannot listen on {site.address}: "),
-    ):
-        WebServer(room, Keyring(site.database), "127.0.0.1", int(site.address.split(":")[1]))
+    taken = serving(site.database, worker=False, web_port=int(site.address.split(":")[1]))
+    with pytest.raises(Unavailable, match=f"cannot listen on {site.address}: "), taken:
+        pass
 
 
 @pytest.mark.skipif(not nginx.PROGRAM, reason="needs nginx: install it so that `nginx` can be found")

@@ -10,6 +10,7 @@ from broadsheet.client import Client
 from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.service import serving
 from broadsheet.server.web import WebOptions
+from broadsheet.wire import METHODS
 from harness.running import PATIENCE
 
 
@@ -22,22 +23,26 @@ def fetch(address, path, *, key=None, form=None, body=None, **headers):
     if form is not None:
         data, headers["Content-Type"] = urlencode(form, doseq=True), "application/x-www-form-urlencoded"
     elif body is not None:
-        data, headers["Content-Type"] = (
-            body if isinstance(body, bytes) else json.dumps(body),
-            "application/json",
-        )
+        data = body if isinstance(body, bytes) else json.dumps(body)
+        headers.setdefault("Content-Type", "application/json")
     with closing(HTTPConnection(address, timeout=PATIENCE)) as connection:
         connection.request("GET" if data is None else "POST", path, data, headers)
         response = connection.getresponse()
-        text = response.read().decode()
+        data = response.read()
     return SimpleNamespace(
-        status=response.status, headers=response.headers, text=text, json=lambda: json.loads(text)
+        status=response.status,
+        headers=response.headers,
+        data=data,
+        text=data.decode(errors="replace"),
+        json=lambda: json.loads(data),
     )
 
 
 @contextmanager
 def opened(database, clock, keyed=False, **options):
-    """Gives `.news` (an admin's client), `.get`, `.address`, `.url`, `.database`, and `.keys` by role."""
+    """Gives `.news` (an admin's client), `.get`, `.call` (an RPC by name, as an admin), `.address`, `.url`,
+    `.grpc`, `.database`, and `.keys` by role.
+    """
     made = {role: keys.create(database, f"{role} key", role, clock()) for role in keys.ROLES if keyed}
     with (
         serving(database, worker=False, clock=clock, web_port=0, web=WebOptions(**options)) as address,
@@ -48,6 +53,10 @@ def opened(database, clock, keyed=False, **options):
             keys=made,
             database=database,
             address=address.web,
+            grpc=address,
+            call=lambda name, body, **request: fetch(
+                address.web, METHODS[name].path, body=body, **{"key": made.get("admin")} | request
+            ),
             url=f"http://{address.web}",
             get=lambda path, **request: fetch(address.web, path, **request),
         )

@@ -12,6 +12,9 @@ from broadsheet.client.calls.search import SearchCalls
 class Client(ArticleCalls, ReaderCalls, SearchCalls, FeedCalls, AdminCalls, DeskCalls, PrivacyCalls):
     """A connection to a broadsheet server. Share one among threads, and close it or use `with`.
 
+    `address` is the gRPC port's `HOST:PORT`, or the web port's `http://HOST:PORT` or `https://HOST:PORT`,
+    where a single call takes about half as long.
+
     `key` is an API key. `tls=True` checks the server against the public authorities, and `ca` against
     your own; `certificate` and `private_key` identify this client. All three name PEM files.
 

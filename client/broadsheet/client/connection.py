@@ -1,7 +1,9 @@
 """How to reach one server: its key, TLS, deadlines, and which failures are tried again."""
 
 import random
+import ssl
 from collections.abc import Iterator
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
@@ -9,8 +11,9 @@ from typing import Any, TypeAlias
 
 import grpc
 
+from broadsheet.client.http import AsyncHttpChannel, HttpChannel
 from broadsheet.model.errors import BroadsheetError, InvalidArgument, Unavailable
-from broadsheet.wire import METHODS, encode
+from broadsheet.wire import METHODS, Method, encode
 
 File: TypeAlias = str | PathLike[str]
 
@@ -30,14 +33,49 @@ _ERRORS = {kind.code: kind for kind in BroadsheetError.__subclasses__()} | {"CAN
 class Endpoint:
     """A server's address, and what to show it."""
 
-    def __init__(self, address: str, key: str | None, secured: grpc.ChannelCredentials | None) -> None:
-        self.address, self.headers, self._secured = address, headers(key), secured
+    def __init__(
+        self,
+        address: str,
+        key: str | None,
+        tls: bool,
+        ca: File | None,
+        certificate: File | None,
+        private_key: File | None,
+    ) -> None:
+        if (certificate is None) != (private_key is None):
+            raise InvalidArgument("certificate: give it together with private_key")
+        self.address, self.headers = address, headers(key)
+        scheme, secured = address.partition("://")[0].lower(), bool(tls or ca or certificate)
+        self.is_http = "://" in address and scheme in ("http", "https")
+        self._tls: Any = None
+        if self.is_http and scheme == "https":
+            self._tls = ssl.create_default_context(cafile=ca)
+            if certificate:
+                self._tls.load_cert_chain(certificate, private_key)
+        elif secured and self.is_http:
+            raise InvalidArgument("address: begins with http://, but TLS was asked for; use https://")
+        elif secured:
+            files = [
+                None if file is None else Path(file).read_bytes() for file in (ca, private_key, certificate)
+            ]
+            self._tls = grpc.ssl_channel_credentials(*files)
 
     def channel(self, library: ModuleType) -> Any:
-        """A new connection, by `grpc` or `grpc.aio`."""
-        if self._secured:
-            return library.secure_channel(self.address, self._secured, OPTIONS)
+        """A new connection, which blocks for `grpc` and is awaited for `grpc.aio`."""
+        if self.is_http:
+            return (HttpChannel if library is grpc else AsyncHttpChannel)(
+                self.address, self._tls, self.headers
+            )
+        if self._tls:
+            return library.secure_channel(self.address, self._tls, OPTIONS)
         return library.insecure_channel(self.address, OPTIONS)
+
+    def stub(self, channel: Any, method: Method) -> Any:
+        """A function that makes a unary call, from its encoded request and its `timeout`."""
+        if self.is_http:
+            return channel.stub(method.path, method.response.FromString)
+        call = channel.unary_unary(method.path, None, method.response.FromString, _registered_method=True)
+        return partial(call, metadata=self.headers)
 
     def pause_or_raise(self, error: grpc.RpcError, pauses: Iterator[float], left: float) -> float:
         """The seconds to wait before another try, with `left` to the deadline. Raises if there is none."""
@@ -67,13 +105,11 @@ class Connection:
         write_timeout: float = 120,
         job_timeout: float = 3600,
     ) -> None:
-        self._endpoint = Endpoint(address, key, _credentials(tls, ca, certificate, private_key))
+        self._endpoint = Endpoint(address, key, tls, ca, certificate, private_key)
         self._read, self._write, self._job = timeout, write_timeout, job_timeout
         self._channel = self._endpoint.channel(self._library)
         self._stubs = {
-            name: self._channel.unary_unary(
-                method.path, None, method.response.FromString, _registered_method=True
-            )
+            name: self._endpoint.stub(self._channel, method)
             for name, method in METHODS.items()
             if not method.streaming
         }
@@ -90,13 +126,3 @@ def headers(key: str | None) -> tuple[tuple[str, str], ...]:
     if not ((key := key.strip()).isascii() and key.isprintable()):  # gRPC's own error would show it
         raise InvalidArgument("key: holds a character that no key has")
     return (("authorization", f"Bearer {key}"),)
-
-
-def _credentials(
-    tls: bool, ca: File | None, certificate: File | None, private_key: File | None
-) -> grpc.ChannelCredentials | None:
-    """None for a plain connection."""
-    if (certificate is None) != (private_key is None):
-        raise InvalidArgument("certificate: give it together with private_key")
-    files = [None if file is None else Path(file).read_bytes() for file in (ca, private_key, certificate)]
-    return grpc.ssl_channel_credentials(*files) if tls or ca or certificate else None

@@ -10,8 +10,10 @@ from typing import Any
 import grpc
 
 from broadsheet.client.connection import PAUSES, Endpoint, encoded
+from broadsheet.client.http import HttpFailure
 from broadsheet.model import Event
 from broadsheet.model.records import new_event_id
+from broadsheet.v1.readers_pb2 import StreamEventsResponse
 from broadsheet.wire import METHODS, Backlog, listed
 
 #: A stream is opened afresh this often, so that each can have a deadline.
@@ -36,14 +38,13 @@ def record(
     stored: Callable[[int], object] | None,
 ) -> int:
     """`Client.record_stream`, over a blocking channel. It waits `timeout` for a server that is away."""
-    stub = channel.stream_stream(_METHOD.path, None, _METHOD.response.FromString)
     requests = (encoded(_METHOD.name, {"events": with_ids(events)}) for events in batches)
     count = 0
     outage: tuple[Iterator[float], float] | None = None
     with closing(Backlog(requests, _UNACKNOWLEDGED)) as backlog:
         while backlog.held():
             sending = backlog.following(backlog.released, time.monotonic() + STREAM_SECONDS)
-            replies = stub(sending, STREAM_SECONDS + timeout, endpoint.headers)
+            replies, cancel = _sent(endpoint, channel, sending, timeout)
             try:
                 for reply in replies:
                     backlog.release(reply.batches)
@@ -51,10 +52,23 @@ def record(
                     if stored:
                         stored(backlog.released)
             except grpc.RpcError as error:
-                if error is not replies:  # it is `stored`'s own, from some other service
+                if not (error is replies or isinstance(error, HttpFailure)):  # `stored` called some service
                     raise
                 pauses, deadline = outage = outage or (chain(PAUSES, repeat(1.0)), time.monotonic() + timeout)
                 time.sleep(endpoint.pause_or_raise(error, pauses, deadline - time.monotonic()))
             finally:
-                replies.cancel()
+                cancel()
     return count
+
+
+def _sent(
+    endpoint: Endpoint, channel: Any, requests: Iterator[bytes], timeout: float
+) -> tuple[Any, Callable[[], object]]:
+    """The replies, and a function that gives up on them. Over HTTP, each batch is a call of RecordEvents."""
+    if endpoint.is_http:
+        post = endpoint.stub(channel, METHODS["RecordEvents"])
+        posted = (StreamEventsResponse(count=post(request, timeout).count, batches=1) for request in requests)
+        return posted, posted.close
+    stub = channel.stream_stream(_METHOD.path, None, _METHOD.response.FromString)
+    replies = stub(requests, STREAM_SECONDS + timeout, endpoint.headers)
+    return replies, replies.cancel

@@ -9,11 +9,12 @@ for each type, which is up to twice as fast as a loop over the fields.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar, cast
 
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
 
 from broadsheet import model
 from broadsheet.model.errors import InvalidArgument
@@ -78,7 +79,22 @@ def _writer(descriptor: Descriptor) -> Callable[..., None]:
     check = (
         "if not isinstance(source, record): wrong(source, f'of class {record.__name__}')" if record else ""
     )
-    return _function(descriptor, _writer, record, check, steps, "")
+    write = _function(descriptor, _writer, record, check, steps, "")
+    return _writing_once(GetMessageClass(descriptor), write) if record is model.Summary else write
+
+
+def _writing_once(kind: type[Message], write: Callable[..., None]) -> Callable[..., None]:
+    """Lists repeat the same few hundred articles, so each summary is encoded once."""
+
+    @lru_cache(2 * _REMEMBERED)
+    def encoded(summary: model.Summary) -> bytes:
+        write(message := kind(), summary)
+        return message.SerializeToString()
+
+    def merge(message: Message, summary: model.Summary) -> None:
+        message.MergeFromString(encoded(summary))
+
+    return merge
 
 
 def _writing(field: FieldDescriptor) -> Iterator[str]:
@@ -123,7 +139,7 @@ def _reader(descriptor: Descriptor) -> Callable[..., Any]:
 
 
 def _remembering(read: Callable[[Message], T]) -> Callable[[Message], T]:
-    """Lists repeat the same few hundred articles. A summary is frozen, so equal bytes can share one."""
+    """A summary is frozen, so equal bytes can share one."""
     known: dict[bytes, T] = {}
 
     def recall(message: Message) -> T:

@@ -13,7 +13,7 @@ from typing import Any, Self, cast
 from sqlalchemy import Connection, Engine, bindparam, exc, func, update
 
 from broadsheet.model.errors import FailedPrecondition, NotFound, Unavailable
-from broadsheet.storage import engines, migrate
+from broadsheet.storage import engines, migrate, waiting
 from broadsheet.storage.columns import Instant
 from broadsheet.storage.engines import LOCK_WAIT_SECONDS
 from broadsheet.storage.schema import site
@@ -94,6 +94,7 @@ class Database:
 
     @contextmanager
     def _connect(self, engine: Engine) -> Iterator[Connection]:
+        waiting.check()
         try:
             with engine.begin() as connection:
                 yield connection
@@ -114,6 +115,7 @@ class Database:
 
         A transaction and a compiled query would cost several times what the database takes to answer.
         """
+        waiting.check()
         try:
             with closing(self._autocommit.raw_connection()) as connection:
                 try:

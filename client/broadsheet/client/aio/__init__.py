@@ -18,7 +18,8 @@ __all__ = ["AsyncClient"]
 class AsyncClient(AsyncCalls):
     """`Client` for asyncio, with the same arguments and calls. Make it inside the loop that will use it.
 
-    Await each call, and use `async for` where `Client` gives an iterator. Cancelling a task cancels its call.
+    Await each call, and use `async for` where `Client` gives an iterator. Cancelling a task cancels its call,
+    though over HTTP one that has been sent runs to its end.
     """
 
     _library = grpc.aio

@@ -174,9 +174,7 @@ class AsyncCalls(Connection):
         deadline, pauses = (time.monotonic() + timeout, iter(connection.PAUSES))
         while True:
             try:
-                return decode(
-                    await stub(request, timeout=deadline - time.monotonic(), metadata=endpoint.headers)
-                )
+                return decode(await stub(request, timeout=deadline - time.monotonic()))
             except grpc.RpcError as error:
                 await asyncio.sleep(endpoint.pause_or_raise(error, pauses, deadline - time.monotonic()))
 

@@ -18,7 +18,7 @@ class Calls(Connection):
         deadline, pauses = time.monotonic() + timeout, iter(connection.PAUSES)
         while True:
             try:
-                return decode(stub(request, timeout=deadline - time.monotonic(), metadata=endpoint.headers))
+                return decode(stub(request, timeout=deadline - time.monotonic()))
             except grpc.RpcError as error:
                 time.sleep(endpoint.pause_or_raise(error, pauses, deadline - time.monotonic()))
 

@@ -26,7 +26,7 @@ def serve(
     host: Annotated[str, setting("host", "The address to listen on.")] = "127.0.0.1",
     processes: Annotated[
         int,
-        setting("processes", "Server processes, which share the port. Each uses one core.", min=1, max=256),
+        setting("processes", "Server processes, which share the ports. Each uses one core.", min=1, max=256),
     ] = 1,
     worker: Annotated[bool, setting("worker", "Run the worker as a child process.")] = True,
     allow_anonymous: Annotated[
@@ -41,10 +41,22 @@ def serve(
     ] = None,
     web_port: Annotated[
         int | None,
-        setting("web_port", "The port for the dashboard, editions as JSON and metrics.", min=0, max=65535),
+        setting(
+            "web_port", "The port for RPCs over HTTP, editions, metrics and the dashboard.", min=0, max=65535
+        ),
     ] = None,
     web_host: Annotated[
-        str | None, setting("web_host", "The web port's address; else that of gRPC, or loopback under TLS.")
+        str | None,
+        setting(
+            "web_host", "The web port's address; else that of gRPC, or loopback if that has stricter TLS."
+        ),
+    ] = None,
+    web_tls_certificate: Annotated[
+        Path | None,
+        setting("web_tls_certificate", "A PEM certificate chain, which makes the web port HTTPS."),
+    ] = None,
+    web_tls_key: Annotated[
+        Path | None, setting("web_tls_key", "That certificate's private key, as PEM.")
     ] = None,
     web_name: Annotated[
         list[str] | None, setting("web_name", "A host name that the web port answers to. Repeatable.")
@@ -70,7 +82,7 @@ def serve(
     db: Db = DEFAULT_DB,
     config: Config = None,
 ) -> None:
-    """Run the gRPC server, and the worker beside it."""
+    """Run the gRPC and web servers, and the worker beside it."""
     from broadsheet.server.children import stop_signal
     from broadsheet.server.rpc.listening import Tls
     from broadsheet.server.service import serving
@@ -85,7 +97,13 @@ def serve(
         names=web_name or (),
         max_age=edition_max_age,
         secret=web_secret,
+        certificate=web_tls_certificate,
+        private_key=web_tls_key,
     )
+    if web_tls_certificate and web_tls_key:
+        if web_port is None:
+            raise typer.BadParameter("--web-tls-certificate needs --web-port")
+        Tls.read(web_tls_certificate, web_tls_key, prefix="web-")
     logs.begin(log_level.upper(), log_format, "server 1")
     with (
         opened(db) as database,
@@ -107,7 +125,9 @@ def serve(
         stopping = stop_signal()
         print(f"Serving on {address}", flush=True)
         if address.web:
-            print(f"The dashboard is at http://{address.web}/", flush=True)
+            print(
+                f"The dashboard is at {'https' if web.certificate else 'http'}://{address.web}/", flush=True
+            )
         stopping.wait()
 
 

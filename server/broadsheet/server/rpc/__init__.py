@@ -1,1 +1,1 @@
-"""The gRPC edge. Protobuf goes no further in than here."""
+"""The RPCs, and their gRPC server. Protobuf goes no further in than here."""

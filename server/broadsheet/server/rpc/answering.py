@@ -3,21 +3,22 @@
 import logging
 import re
 import threading
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from time import perf_counter
 from typing import Any
 
 import grpc
-from google.protobuf.message import DecodeError
 
 from broadsheet.model.errors import BroadsheetError, InvalidArgument, Unavailable
 from broadsheet.server.newsroom.operating.keys import Keyring
 from broadsheet.server.rpc.access import role_for
-from broadsheet.server.rpc.gate import Gate, secret_in
+from broadsheet.server.rpc.encodings import PROTOBUF, Encoding
+from broadsheet.server.rpc.gate import Gate, secret_in, set_status
 from broadsheet.server.rpc.handlers import Handlers
+from broadsheet.server.rpc.handlers.base import Reply
 from broadsheet.server.rpc.metrics import Metrics
-from broadsheet.wire import Backlog, Method, decode, encode
+from broadsheet.wire import Backlog, Method, decode
 
 log = logging.getLogger(__name__)
 
@@ -25,56 +26,68 @@ log = logging.getLogger(__name__)
 GROUP_BYTES = 512 << 10
 
 
+def shown(error: Exception, name: str) -> BroadsheetError:
+    """What the caller of `name` is told. An unforeseen error is logged, since it could hold stored data."""
+    if isinstance(error, BroadsheetError):
+        return error
+    log.error("%s failed", name, exc_info=error, extra={"method": name})
+    return BroadsheetError("the server failed; its log has the cause")
+
+
 class Answerer:
-    """Answers one RPC with the handler of the same name."""
+    """Answers one RPC with the handler of the same name, over gRPC or HTTP."""
 
     def __init__(self, method: Method, handlers: Handlers, gate: Gate, metrics: Metrics) -> None:
-        self._method, self._gate, self._metrics = method, gate, metrics
-        self._handle = getattr(handlers, re.sub(r"(?<=.)([A-Z])", r"_\1", method.name).lower())
+        self.method, self.lane, self._gate, self._metrics = method, gate.lane_for(method), gate, metrics
+        self.handle = getattr(handlers, re.sub(r"(?<=.)([A-Z])", r"_\1", method.name).lower())
+
+    def answer(self, request: bytes, encoding: Encoding = PROTOBUF, **further: int) -> bytes:
+        began = perf_counter()
+        reply = self.handle(**self.fields(request, encoding))
+        return self.written(reply | further if further else reply, encoding, began)
+
+    def fields(self, request: bytes, encoding: Encoding) -> Any:
+        """The handler's arguments."""
+        return decode(encoding.read(self.method.request, request))
+
+    def written(self, reply: Reply | bytes, encoding: Encoding, began: float) -> bytes:
+        """Encodes what the handler gave, and counts the time since `began`."""
+        data = encoding.write(self.method.response, reply)
+        self._metrics.latency(self.method.name).observe(perf_counter() - began)
+        return data
+
+    def failure(self, error: Exception) -> BroadsheetError:
+        """Logs and counts it, and gives what the caller is told."""
+        name = self.method.name
+        told = shown(error, name)
+        log.debug("%s gave %s", name, told.code, extra={"method": name, "code": told.code})
+        self._metrics.errors.labels(name, told.code).inc()
+        return told
 
     def unary(self, request: bytes, context: grpc.ServicerContext) -> bytes:
         try:
-            return self._reply([request])
+            return self.answer(request)
         except Exception as error:
-            self._fail(context, error)
+            set_status(context, self.failure(error))
             return b""
 
     def stream(
         self, keyring: Keyring, stopping: threading.Event, requests: Iterator[bytes], context: Any
     ) -> Iterator[bytes]:
         """Handles each group of requests as one."""
-        secret, role = secret_in(context.invocation_metadata()), role_for(self._method.name)
+        secret, role = secret_in(context.invocation_metadata()), role_for(self.method.name)
         try:
             with closing(_groups(requests, stopping)) as groups:
                 for group in groups:
                     keyring.admit(secret, role)  # a stream can outlast its key
                     try:
-                        yield self._reply(group, batches=len(group))
-                    except (InvalidArgument, DecodeError):  # those before the bad one are stored
-                        yield from (self._reply([request], batches=1) for request in group)
+                        for request in group:  # so that a broken one cannot run on into the next
+                            PROTOBUF.read(self.method.request, request)
+                        yield self.answer(b"".join(group), batches=len(group))
+                    except InvalidArgument:  # those before the bad one are stored
+                        yield from (self.answer(request, batches=1) for request in group)
         except Exception as error:
-            self._fail(context, error)
-
-    def _reply(self, requests: Sequence[bytes], **further: int) -> bytes:
-        began, method = perf_counter(), self._method
-        message = method.request()
-        for request in requests:
-            message.MergeFromString(request)
-        reply = self._handle(**decode(message))
-        if not isinstance(reply, bytes):
-            reply = encode(method.response, reply | further).SerializeToString()
-        self._metrics.latency(method.name).observe(perf_counter() - began)
-        return reply
-
-    def _fail(self, context: grpc.ServicerContext, error: Exception) -> None:
-        name = self._method.name
-        if isinstance(error, DecodeError):
-            error = InvalidArgument(f"the request is not a valid {self._method.request.__name__}")
-        elif not isinstance(error, BroadsheetError):  # its text could hold SQL or stored data
-            log.error("%s failed", name, exc_info=error, extra={"method": name})
-            error = BroadsheetError("the server failed; its log has the cause")
-        log.debug("%s gave %s", name, error.code, extra={"method": name, "code": error.code})
-        self._gate.fail(context, name, error)
+            set_status(context, self.failure(error))
 
 
 def _groups(requests: Iterator[bytes], stopping: threading.Event) -> Generator[list[bytes], None, None]:

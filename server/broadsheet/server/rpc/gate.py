@@ -37,6 +37,10 @@ class Lane(ThreadPoolExecutor):
         call.add_done_callback(self.calls.discard)
         return call
 
+    def check_room(self) -> None:
+        if len(self.calls) >= self.limit:
+            raise Unavailable(f"overloaded: at its limit of {self.limit:,} {self.name}; try again")
+
     def host(self, behaviour: Callable[..., T]) -> Callable[..., T]:
         """Has gRPC run `behaviour` on these threads."""
         vars(behaviour)["experimental_thread_pool"] = self
@@ -50,8 +54,13 @@ def secret_in(headers: Any) -> str | None:
     return None
 
 
+def set_status(context: grpc.ServicerContext, error: BroadsheetError) -> None:
+    context.set_code(grpc.StatusCode[error.code])
+    context.set_details(str(error)[:_LONGEST_DETAILS])
+
+
 class Gate(grpc.ServerInterceptor):
-    """Every call passes here, on gRPC's one dispatching thread, so nothing here may wait."""
+    """Every call passes here, on gRPC's dispatching thread or HTTP's event loop, so nothing may wait."""
 
     def __init__(self, keyring: Keyring, metrics: Metrics) -> None:
         self._keyring, self._metrics = keyring, metrics
@@ -76,16 +85,20 @@ class Gate(grpc.ServerInterceptor):
             return self._jobs
         return self._writes if role_for(method.name) == "write" else self._reads
 
+    def admit(self, path: str, secret: str | None) -> None:
+        """Raises unless the key may make this call and its lane has room. Sets `keys.caller`."""
+        role, lane = self._routes.get(path, ("admin", None))
+        if key := self._keyring.admit(secret, role):
+            keys.caller.set(key)
+        if lane:
+            lane.check_room()
+
     def intercept_service(self, continuation: Callable[[Any], Any], details: Any) -> Any:
         handler = continuation(details)
         if handler is None or details.method in self._public:
             return handler
-        role, lane = self._routes.get(details.method, ("admin", None))
         try:
-            if key := self._keyring.admit(secret_in(details.invocation_metadata), role):
-                keys.caller.set(key)
-            if lane and len(lane.calls) >= lane.limit:
-                raise Unavailable(f"overloaded: at its limit of {lane.limit:,} {lane.name}; try again")
+            self.admit(details.method, secret_in(details.invocation_metadata))
         except BroadsheetError as error:
             return self._refusal(details.method.rpartition("/")[2], error)
         return handler
@@ -94,15 +107,11 @@ class Gate(grpc.ServerInterceptor):
         """A handler of streams, since that is the one kind that gRPC runs without waiting for a request."""
 
         def refuse(requests: object, context: grpc.ServicerContext) -> Any:
-            self.fail(context, name, error)
+            self._metrics.errors.labels(name, error.code).inc()
+            set_status(context, error)
             return iter(())
 
         return grpc.stream_stream_rpc_method_handler(self._refusals.host(refuse))
-
-    def fail(self, context: grpc.ServicerContext, name: str, error: BroadsheetError) -> None:
-        self._metrics.errors.labels(name, error.code).inc()
-        context.set_code(grpc.StatusCode[error.code])
-        context.set_details(str(error)[:_LONGEST_DETAILS])
 
     def close(self) -> None:
         """Waits for the handlers that outlived their calls."""

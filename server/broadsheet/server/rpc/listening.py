@@ -9,8 +9,7 @@ from typing import Any, Self
 
 import grpc
 
-from broadsheet.model.errors import InvalidArgument
-from broadsheet.server.newsroom.ports import cannot_listen
+from broadsheet.model.errors import InvalidArgument, Unavailable
 
 
 @dataclass(frozen=True)
@@ -22,8 +21,10 @@ class Tls:
     client_ca: bytes | None = None
 
     @classmethod
-    def read(cls, certificate: Path, private_key: Path, client_ca: Path | None = None) -> Self:
-        """Checks the files, since gRPC would say only that it cannot listen."""
+    def read(
+        cls, certificate: Path, private_key: Path, client_ca: Path | None = None, prefix: str = ""
+    ) -> Self:
+        """Checks the files, since gRPC would say only that it cannot listen. `prefix` begins the flags."""
         authority = client_ca.read_bytes() if client_ca else None
         made = cls(certificate.read_bytes(), private_key.read_bytes(), authority)
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -36,8 +37,13 @@ class Tls:
                 problem = f"tls-client-ca: {client_ca} holds no PEM certificate"
                 context.load_verify_locations(client_ca)
         except ssl.SSLError:
-            raise InvalidArgument(problem) from None
+            raise InvalidArgument(prefix + problem) from None
         return made
+
+
+def cannot_listen(where: str, error: Exception) -> Unavailable:
+    cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+    return Unavailable(f"cannot listen on {where}: {cause}")
 
 
 def _resolved(host: str) -> list[Any]:
@@ -51,17 +57,22 @@ def is_loopback(host: str) -> bool:
     return all(ip_address(found[4][0]).is_loopback for found in _resolved(host))
 
 
-def _address(host: str, port: int) -> str:
+def address_of(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def vacant(host: str, port: int) -> int:
     """`port`, or for 0 any free one. Raises if something listens there, which sharing a port would hide."""
+    with listener(host, port) as probe:
+        return int(probe.getsockname()[1])
+
+
+def listener(host: str, port: int, shared: bool = False) -> socket.socket:
+    """If it is `shared`, the kernel spreads connections over the processes that listen on the port."""
     try:
-        with socket.create_server((host, port), family=_resolved(host)[0][0]) as probe:
-            return int(probe.getsockname()[1])
+        return socket.create_server((host, port), family=_resolved(host)[0][0], reuse_port=shared)
     except OSError as error:
-        raise cannot_listen(_address(host, port), error) from None
+        raise cannot_listen(address_of(host, port), error) from None
 
 
 @dataclass(frozen=True)
@@ -78,12 +89,12 @@ class Listening:
 
     def bind(self, server: grpc.Server) -> str:
         """Takes the port, and gives the address."""
-        address, tls = _address(self.host, self.port), self.tls
+        address, tls = address_of(self.host, self.port), self.tls
         try:
             if not tls:
-                return _address(self.host, server.add_insecure_port(address))
+                return address_of(self.host, server.add_insecure_port(address))
             pairs = [(tls.private_key, tls.certificate)]
             credentials = grpc.ssl_server_credentials(pairs, tls.client_ca, bool(tls.client_ca))
-            return _address(self.host, server.add_secure_port(address, credentials))
+            return address_of(self.host, server.add_secure_port(address, credentials))
         except RuntimeError as error:
             raise cannot_listen(address, error) from None

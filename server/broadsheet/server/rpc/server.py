@@ -32,12 +32,14 @@ class RpcServer:
 
     def __init__(self, listening: Listening, keyring: Keyring) -> None:
         self.metrics = Metrics()
-        self._listening, self._keyring, self._gate = listening, keyring, Gate(keyring, self.metrics)
+        self._listening, self._keyring, self.gate = listening, keyring, Gate(keyring, self.metrics)
+        #: By the RPC's name, once it has started.
+        self.answerers: dict[str, Answerer] = {}
         self._stopping, self._health = threading.Event(), health.HealthServicer()
         self._address: str | None = None
         self._server = grpc.server(
             ThreadPoolExecutor(16, "health and reflection"),
-            interceptors=[self._gate],
+            interceptors=[self.gate],
             options=[*_OPTIONS, ("grpc.so_reuseport", int(listening.shared))],
         )
 
@@ -49,13 +51,13 @@ class RpcServer:
     def start(self, handlers: Handlers) -> None:
         """Begins to answer, and to report itself healthy."""
         for method in METHODS.values():
-            answerer, lane = Answerer(method, handlers, self._gate, self.metrics), self._gate.lane_for(method)
+            answerer = self.answerers[method.name] = Answerer(method, handlers, self.gate, self.metrics)
             handler: Any
             if method.streaming:
                 stream = partial(answerer.stream, self._keyring, self._stopping)
-                handler = grpc.stream_stream_rpc_method_handler(lane.host(stream))
+                handler = grpc.stream_stream_rpc_method_handler(answerer.lane.host(stream))
             else:
-                handler = grpc.unary_unary_rpc_method_handler(lane.host(partial(answerer.unary)))
+                handler = grpc.unary_unary_rpc_method_handler(answerer.lane.host(partial(answerer.unary)))
             self._server.add_registered_method_handlers(method.service, {method.name: handler})
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         reflection.enable_server_reflection(
@@ -71,4 +73,3 @@ class RpcServer:
         self._health.enter_graceful_shutdown()
         self._stopping.set()
         self._server.stop(GRACE_SECONDS).wait()
-        self._gate.close()

@@ -1,6 +1,8 @@
-"""The web port: editions for a CDN, the routes that a site needs beside them, and the editors' dashboard."""
+"""The web port: every unary RPC over HTTP, editions for a CDN, and the editors' dashboard.
+
+`server` runs `router`, which passes RPCs to `connect` and pages to the Flask `app`.
+"""
 
 from broadsheet.server.web.options import WebOptions
-from broadsheet.server.web.server import WebServer
 
-__all__ = ["WebOptions", "WebServer"]
+__all__ = ["WebOptions"]

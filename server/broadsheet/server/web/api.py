@@ -1,63 +1,57 @@
-"""What a site asks and tells over HTTP, so that it needs no gRPC."""
+"""The two routes that a site needs beside the editions: where a reader stands, and what they did."""
 
-import json
-import re
+import logging
 from dataclasses import asdict
-from typing import Any
+from functools import cache, partial
 
-from flask import Blueprint, request
-from flask.typing import ResponseReturnValue
-from google.protobuf import json_format
+from werkzeug.exceptions import UnsupportedMediaType
 
-from broadsheet.model.errors import InvalidArgument
-from broadsheet.server.web import guards
-from broadsheet.server.web.context import site
+from broadsheet.model import Experiment
+from broadsheet.server.newsroom import limits
+from broadsheet.server.newsroom.serving.feeds import variant_for
+from broadsheet.server.rpc.encodings import JSON
 from broadsheet.server.web.edition_routes import edition_url
-from broadsheet.v1 import readers_pb2
-from broadsheet.wire import decode
+from broadsheet.server.web.messages import JSON_TYPE, Request, Response, as_json, parameters, uncached
+from broadsheet.server.web.port import Port
 
-api = Blueprint("api", __name__)
-api.before_request(guards.check_host)
-
-_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
+log = logging.getLogger(__name__)
 
 
-@api.get("/placement")
-def placement() -> ResponseReturnValue:
-    guards.admit("read")
-    found = site().room.feeds.placement(request.args.get("reader", ""))
-    return asdict(found) | {"edition": edition_url(found.cluster)}
+async def placement(port: Port, request: Request) -> Response:
+    port.check_source(request)
+    port.admit(request, "read")
+    reader = parameters(request.scope["query_string"]).get("reader", "")
+    found = await port.reads.run(partial(port.room.feeds.placement, reader))
+    view = port.room.mirror.view
+    variant = variant_for(view, reader)
+    url = edition_url(found.cluster) + "?ranking=trending" * (variant.ranking == "trending")
+    warning = _warning(view.experiment) if view.experiment else None
+    told = {"edition": url, "variant": variant.name} | ({"warning": warning} if warning else {})
+    return as_json(asdict(found) | told)
 
 
-@api.post("/events")
-def events() -> ResponseReturnValue:
-    """The body is RecordEventsRequest in protobuf's JSON."""
-    guards.admit("write")
-    try:
-        body = request.get_json()
-        if not isinstance(body, dict):
-            raise InvalidArgument('body: must be an object such as {"events": [...]}')
-        json.dumps(body, ensure_ascii=False).encode()  # JSON can spell half a character, and protobuf cannot
-        try:
-            message = json_format.ParseDict(body, readers_pb2.RecordEventsRequest())
-        except json_format.ParseError:
-            _name_usual_mistake(body.get("events"))
-            raise
-    except (json_format.ParseError, RecursionError, UnicodeError) as error:
-        raise InvalidArgument(f"body: {str(error).splitlines()[0][:300]}") from None
-    return {"count": site().room.record(decode(message)["events"])}
+def _warning(experiment: Experiment) -> str | None:
+    """If some variants differ only in how an edition is reranked for its reader, no edition can show it."""
+    alike = [variant for variant in experiment.variants if variant.ranking != "trending"]
+    if len({variant.ranking for variant in alike}) < 2:
+        return None
+    return _logged_once(
+        f"the variants {', '.join(repr(variant.name) for variant in alike)} of the experiment "
+        f"{experiment.name!r} get the same editions from /placement; only GetFeed tells them apart"
+    )
 
 
-def _name_usual_mistake(events: Any) -> None:
-    """Raises InvalidArgument for the mistakes that protobuf's own messages misdescribe."""
-    for position, event in enumerate(events if isinstance(events, list) else ()):
-        if not isinstance(event, dict):
-            raise InvalidArgument(f"events[{position}]: must be an object")
-        for field in ("reader", "article", "kind", "id", "feed"):
-            if not isinstance(event.get(field), str | None):
-                raise InvalidArgument(f"events[{position}].{field}: must be text, in quotation marks")
-        if event.get("time") is not None and not _TIME.fullmatch(str(event["time"])):
-            raise InvalidArgument(
-                f"events[{position}].time: must have seconds and a time zone, "
-                "as in 2030-03-01T15:00:00Z or 2030-03-01T15:00:00+07:00"
-            )
+@cache
+def _logged_once(warning: str) -> str:
+    log.warning(warning)
+    return warning
+
+
+async def events(port: Port, request: Request) -> Response:
+    """RecordEvents, with the errors of the other routes, and open to a session."""
+    port.check_source(request)
+    port.admit(request, "write")
+    if request.content_type != JSON_TYPE and not request.content_type.endswith(b"+json"):
+        raise UnsupportedMediaType("content-type: must be application/json")
+    body = await request.body(limits.EVENTS_BYTES)
+    return uncached(await port.calls.answer(port.calls.answerers["RecordEvents"], body, JSON), JSON_TYPE)

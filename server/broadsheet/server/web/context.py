@@ -1,6 +1,5 @@
-"""What every route stands on."""
+"""What every page stands on."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
@@ -10,7 +9,6 @@ from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.newsroom.operating.keys import Keyring
 from broadsheet.server.newsroom.operating.overview import Overview
 from broadsheet.server.newsroom.operating.survey import Surveyor
-from broadsheet.server.web.edition_formats import Printer
 from broadsheet.server.web.options import WebOptions
 
 
@@ -19,10 +17,8 @@ class Site:
     room: Newsroom
     keys: Keyring
     options: WebOptions
-    metrics: Callable[[], bytes]
     overview: Overview
     surveyor: Surveyor
-    printer: Printer
 
 
 def site() -> Site:

@@ -1,18 +1,22 @@
 """Editions as JSON and Atom."""
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from functools import cached_property, lru_cache
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from broadsheet.model import Edition
+from broadsheet.model import Edition, Summary
+from broadsheet.model.errors import Unavailable
 from broadsheet.server.newsroom.newsroom import Newsroom
+from broadsheet.server.web.edition_query import EditionQuery
 from broadsheet.storage import articles
 
-TYPES = {"json": "application/json", "atom": "application/atom+xml; charset=utf-8"}
+TYPES = {"json": b"application/json", "atom": b"application/atom+xml; charset=utf-8"}
+_dumps = json.JSONEncoder(default=datetime.isoformat, ensure_ascii=False, separators=(",", ":")).encode
 _NEVER = datetime(1970, 1, 1, tzinfo=UTC)
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # http, https, or no scheme at all. Browsers ignore spaces and control characters when they read one.
@@ -24,53 +28,67 @@ def harmless(url: str) -> str:
     return url if _HARMLESS.match(url) else ""
 
 
+class Tagged(bytes):
+    """A body with its ETag, which is the same on every server."""
+
+    @cached_property
+    def tag(self) -> bytes:
+        return hashlib.sha1(self, usedforsecurity=False).hexdigest().encode()
+
+
 class Printer:
     def __init__(self, room: Newsroom, metadata: Sequence[str]) -> None:
         self._room, self._metadata = room, metadata
 
-    def get(self, cluster: int | None, format: str, limit: int | None) -> bytes:
-        """Raises NotFound. The same edition has the same bytes, and so the same ETag, on every server."""
-        return self._room.editions.encoded(cluster, limit, self._json if format == "json" else _atom)
+    def get(self, cluster: int | None, format: str, asked: EditionQuery) -> bytes:
+        """Raises NotFound. It is `Tagged`, unless it lacks its metadata because the database is down."""
+        editions, (limit, filter, trending) = self._room.editions, asked
+        try:
+            return editions.encoded(
+                cluster, limit, self._json if format == "json" else _atom, filter, trending
+            )
+        except Unavailable:
+            return editions.encoded(cluster, limit, _json, filter, trending)
 
-    def bare(self, cluster: int | None, limit: int | None) -> bytes:
-        """The JSON without any metadata, which needs no database."""
-        return _json(self._room.editions.get(cluster, limit), {})
-
-    def _json(self, made: Edition) -> bytes:
+    def _json(self, made: Edition) -> Tagged:
         """With the metadata that the operator allows."""
         shown = {}
         if self._metadata:
             with self._room.database.read() as transaction:
                 for each in articles.get(transaction, [item.article.id for item in made.items], opening=0):
-                    shown[each.id] = {
-                        key: each.metadata[key] for key in self._metadata if key in each.metadata
-                    }
-        return _json(made, shown)
+                    allowed = {key: each.metadata[key] for key in self._metadata if key in each.metadata}
+                    shown[each.id] = _dumps(allowed)
+        return Tagged(_json(made, shown))
 
 
-def _json(made: Edition, metadata: Mapping[str, Mapping[str, Any]]) -> bytes:
-    items = [
-        {
-            "article": {
-                "id": item.article.id,
-                "title": item.article.title,
-                "teaser": item.article.teaser,
-                "section": item.article.section,
-                "url": harmless(item.article.url),
-                "image": harmless(item.article.image),
-                "published": item.article.published,
-                "metadata": metadata.get(item.article.id, {}),
-            },
-            "score": round(item.score, 4),
-            "reason": item.reason,
-        }
+def _json(made: Edition, metadata: Mapping[str, str] | None = None) -> bytes:
+    """`metadata` is JSON, by article."""
+    shown = (metadata or {}).get
+    items = ",".join(
+        f'{{"article":{_opening(item.article)},"metadata":{shown(item.article.id, "{}")}}},'
+        f'"score":{round(item.score, 4)},"reason":"{item.reason}"}}'
         for item in made.items
-    ]
-    whole = {"cluster": made.cluster, "label": made.label, "made": made.made, "items": items}
-    return json.dumps(whole, default=datetime.isoformat, ensure_ascii=False, separators=(",", ":")).encode()
+    )
+    heading = _dumps({"cluster": made.cluster, "label": made.label, "made": made.made})
+    return f'{heading[:-1]},"items":[{items}]}}'.encode()
 
 
-def _atom(made: Edition) -> bytes:
+@lru_cache(8192)
+def _opening(article: Summary) -> str:
+    """An article's JSON, without the closing brace. Every refresh makes every edition again from these."""
+    fields = {
+        "id": article.id,
+        "title": article.title,
+        "teaser": article.teaser,
+        "section": article.section,
+        "url": harmless(article.url),
+        "image": harmless(article.image),
+        "published": article.published,
+    }
+    return _dumps(fields)[:-1]
+
+
+def _atom(made: Edition) -> Tagged:
     """RFC 4287. Entries are in the edition's order."""
 
     def add(parent: Element, **texts: str) -> None:
@@ -96,4 +114,5 @@ def _atom(made: Edition) -> bytes:
             SubElement(entry, "link", rel="enclosure", href=image)
         if article.section:
             SubElement(entry, "category", term=article.section)
-    return _NOT_XML.sub("", f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(feed, "unicode")}').encode()
+    text = f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(feed, "unicode")}'
+    return Tagged(_NOT_XML.sub("", text).encode())

@@ -1,65 +1,65 @@
 """The editions' URLs, which a CDN caches."""
 
-from flask import Blueprint, Response, jsonify, redirect, request, url_for
-from flask.typing import ResponseReturnValue
+import json
+from functools import partial
 
-from broadsheet.model.errors import NotFound, Unavailable
+from werkzeug.http import parse_etags
+
+from broadsheet.model.errors import NotFound
 from broadsheet.server.newsroom.serving.editions import FRONT_PAGE
 from broadsheet.server.newsroom.writing.succession import successor
-from broadsheet.server.web import forms, guards
-from broadsheet.server.web.context import site
-from broadsheet.server.web.edition_formats import TYPES
-
-editions = Blueprint("editions", __name__)
-
-
-@editions.before_request
-def _admit() -> None:
-    if not site().options.public:
-        guards.check_host()
-        guards.admit("read")
+from broadsheet.server.web import forms
+from broadsheet.server.web.calls import SHORT_LIST
+from broadsheet.server.web.edition_formats import TYPES, Tagged
+from broadsheet.server.web.edition_query import edition_query
+from broadsheet.server.web.messages import JSON_TYPE, SAFETY_HEADERS, Request, Response, uncached
+from broadsheet.server.web.port import Port
 
 
-@editions.after_request
-def _cacheable(response: Response) -> Response:
-    options = site().options
-    if response.status_code < 400 and "Cache-Control" not in response.headers:
-        shared = options.public or site().keys.open
-        # Never served stale, so that a retraction's reach has a bound.
-        lifetime = f"max-age={options.max_age}, must-revalidate"
-        response.headers["Cache-Control"] = f"{'public' if shared else 'private'}, {lifetime}"
-    if options.public:
-        response.access_control_allow_origin = "*"
-    return response
+def edition_url(cluster: int | None, format: str = "json") -> str:
+    return f"/editions/{cluster or 'front'}.{format}"
 
 
-def edition_url(cluster: int | None, format: str = "json", limit: int | None = None) -> str:
-    return url_for("editions.edition", name=cluster or "front", format=format, limit=limit)
+async def index(port: Port, request: Request) -> Response:
+    _admit(port, request)
+    named = [(None, FRONT_PAGE), *((each.id, each.label) for each in port.room.editions.clusters())]
+    editions = [{"cluster": id, "label": label, "edition": edition_url(id)} for id, label in named]
+    return _conditional(port, request, Tagged(json.dumps({"editions": editions}).encode()), JSON_TYPE)
 
 
-@editions.get("/editions.json")
-def index() -> ResponseReturnValue:
-    named = [(None, FRONT_PAGE), *((each.id, each.label) for each in site().room.editions.clusters())]
-    response = jsonify(
-        editions=[{"cluster": id, "label": label, "edition": edition_url(id)} for id, label in named]
-    )
-    response.add_etag()
-    return response.make_conditional(request)
-
-
-@editions.get("/editions/<name>.<any(json, atom):format>")
-def edition(name: str, format: str) -> ResponseReturnValue:
-    cluster, limit = forms.cluster(name), forms.number(request.args, "limit", int)
+async def edition(port: Port, request: Request, name: str, format: str) -> Response:
+    _admit(port, request)
+    cluster, query = forms.cluster(name), request.scope["query_string"]
+    asked = edition_query(query)
+    work = partial(port.printer.get, cluster, format, asked)
     try:
-        printed = site().printer.get(cluster, format, limit)
+        printed = await (port.reads.run if (asked.limit or 0) <= SHORT_LIST else port.reads.with_database)(
+            work
+        )
     except NotFound:
         # Not permanent, because restoring a run brings its clusters back; and relative, because a CDN may
         # serve the editions under a path of its own.
-        heir = edition_url(successor(site().room.mirror.view, cluster or 0), format, limit)
-        return redirect(heir.rpartition("/")[2])
-    except Unavailable:  # the database, which holds the metadata
-        bare = site().printer.bare(cluster, limit)
-        return Response(bare, content_type=TYPES[format], headers={"Cache-Control": "no-store"})
-    response = Response(printed, content_type=TYPES[format])
-    response.add_etag()
-    return response.make_conditional(request)
+        heir = edition_url(successor(port.room.mirror.view, cluster or 0), format).rpartition("/")[2]
+        return Response(302, [(b"location", heir.encode() + (query and b"?" + query)), _lifetime(port)])
+    if not isinstance(printed, Tagged):
+        return uncached(printed, TYPES[format])
+    return _conditional(port, request, printed, TYPES[format])
+
+
+def _admit(port: Port, request: Request) -> None:
+    if not port.options.public:
+        port.check_source(request)
+        port.admit(request, "read")
+
+
+def _lifetime(port: Port) -> tuple[bytes, bytes]:
+    """Never served stale, so that a retraction's reach has a bound."""
+    audience = b"public" if port.options.public or port.keys.open else b"private"
+    return b"cache-control", b"%s, max-age=%d, must-revalidate" % (audience, port.options.max_age)
+
+
+def _conditional(port: Port, request: Request, body: Tagged, content_type: bytes) -> Response:
+    headers = [(b"etag", b'"%s"' % body.tag), _lifetime(port)]
+    if (held := request.header(b"if-none-match")) and parse_etags(held).contains_weak(body.tag.decode()):
+        return Response(304, headers)
+    return Response(200, [(b"content-type", content_type), *headers, *SAFETY_HEADERS], body)

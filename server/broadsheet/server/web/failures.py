@@ -8,27 +8,17 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from werkzeug.http import HTTP_STATUS_CODES
 
 from broadsheet.model.errors import BroadsheetError, Unauthenticated
+from broadsheet.server.web.messages import STATUS
 from broadsheet.server.web.navigation import here
 
 log = logging.getLogger(__name__)
-
-_STATUS = {
-    "INVALID_ARGUMENT": 400,
-    "FAILED_PRECONDITION": 400,
-    "UNAUTHENTICATED": 401,
-    "PERMISSION_DENIED": 403,
-    "NOT_FOUND": 404,
-    "ABORTED": 409,
-    "RESOURCE_EXHAUSTED": 429,
-    "UNAVAILABLE": 503,
-}
 
 
 def answer(error: Exception) -> ResponseReturnValue:
     if isinstance(error, Unauthenticated) and request.blueprint == "desk":
         return redirect(url_for("door.sign_in", back=here() if request.method == "GET" else None), 303)
     if isinstance(error, BroadsheetError):
-        status, message = _STATUS.get(error.code, 500), str(error)
+        status, message = STATUS[error.code], str(error)
     elif isinstance(error, HTTPException):
         status, message = error.code or 500, error.description or ""
     else:  # its text could hold SQL or stored data

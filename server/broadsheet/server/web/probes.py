@@ -1,23 +1,18 @@
 """The routes that monitoring calls."""
 
-from flask import Blueprint, Response
-from flask.typing import ResponseReturnValue
+import asyncio
 
-from broadsheet.server.web import guards
-from broadsheet.server.web.context import site
-
-probes = Blueprint("probes", __name__)
+from broadsheet.server.web.messages import Request, Response, uncached
+from broadsheet.server.web.port import Port
 
 
-@probes.get("/metrics")
-def metrics() -> ResponseReturnValue:
-    if site().keys.open:  # a scraper with a key may use any name
-        guards.check_host()
-    guards.admit("read")
-    return Response(site().metrics(), content_type="text/plain; version=0.0.4; charset=utf-8")
+async def metrics(port: Port, request: Request) -> Response:
+    if port.keys.open:  # a scraper with a key may use any name
+        port.check_source(request)
+    port.admit(request, "read")
+    return uncached(await asyncio.to_thread(port.metrics), b"text/plain; version=0.0.4; charset=utf-8")
 
 
-@probes.get("/ready")
-def ready() -> ResponseReturnValue:
-    """The port opens only once the newsroom is warm."""
-    return Response("ready\n", mimetype="text/plain")
+async def ready(port: Port, request: Request) -> Response:
+    """A process opens the port only once it is warm."""
+    return uncached(b"ready\n", b"text/plain; charset=utf-8")

@@ -3,7 +3,7 @@
 import secrets
 from datetime import timedelta
 
-from flask import Flask, request, session
+from flask import Flask, Request, request, session
 from flask.sessions import SecureCookieSessionInterface
 
 from broadsheet.server.newsroom.operating.keys import digest_of
@@ -35,6 +35,12 @@ def begin(key: str) -> None:
 def digest() -> str | None:
     """That of the editor's key. It is checked at each use, so revoking a key signs its holders out."""
     return session.get("key")
+
+
+def digest_in(app: Flask, cookies: str) -> str | None:
+    """The same from a `Cookie` header, for a route outside Flask."""
+    found = app.session_interface.open_session(app, Request({"HTTP_COOKIE": cookies}))
+    return found.get("key") if found else None
 
 
 def end() -> None:

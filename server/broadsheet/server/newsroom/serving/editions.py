@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from operator import is_
+from typing import TypeVar, cast
 
 import numpy as np
 
-from broadsheet.model import Cluster, Edition
+from broadsheet.model import Cluster, Edition, Filter
 from broadsheet.model.errors import NotFound
 from broadsheet.server import desk
 from broadsheet.server.newsroom import checks, limits
@@ -13,7 +14,10 @@ from broadsheet.server.newsroom.serving.feeds import items
 from broadsheet.server.newsroom.state.facets import Mask
 from broadsheet.server.newsroom.state.mirror import Mirror, View
 from broadsheet.server.ranking import Page, Reason
+from broadsheet.server.ranking.arrays import Ints
 from broadsheet.storage import Transaction, reader_vectors
+
+B = TypeVar("B", bound=bytes)
 
 FRONT_PAGE = "Front page"
 _NEWEST = 300
@@ -28,9 +32,16 @@ class Editions:
         self._size = 0
         mirror.listeners.append(self._follow)
 
-    def encoded(self, cluster: int | None, limit: int | None, encode: Callable[[Edition], bytes]) -> bytes:
-        """`encode(get(cluster, limit))`, worked out again only when that edition may have changed."""
-        return self._encode(self._mirror.view, cluster, limit, encode)
+    def encoded(
+        self,
+        cluster: int | None,
+        limit: int | None,
+        encode: Callable[[Edition], B],
+        filter: Filter | None = None,
+        trending: bool = False,
+    ) -> B:
+        """`encode` of an edition, worked out again only when that edition may have changed."""
+        return self._encode(self._mirror.view, cluster, limit, encode, filter, trending)
 
     def encoded_after(
         self, cluster: int, limit: int | None, encode: Callable[[Edition], bytes]
@@ -41,17 +52,27 @@ class Editions:
         return ((id, self._encode(view, id, limit, encode)) for id in ids if id > cluster)
 
     def _encode(
-        self, view: View, cluster: int | None, limit: int | None, encode: Callable[[Edition], bytes]
-    ) -> bytes:
-        now, key = self._mirror.clock().timestamp(), (cluster, limit, encode)
-        sources = (view.rule_plans, view.labels, *view.rule_plans.plan(cluster, now))
+        self,
+        view: View,
+        cluster: int | None,
+        limit: int | None,
+        encode: Callable[[Edition], B],
+        filter: Filter | None = None,
+        trending: bool = False,
+    ) -> B:
+        now, key = (
+            self._mirror.clock().timestamp(),
+            (cluster, limit, encode, filter and repr(filter), trending),
+        )
+        sources = (view.rule_plans, view.labels, *view.rule_plans.plan(cluster, now, filter))
         if (held := self._encoded.get(key)) and all(map(is_, held[0], sources)):
-            return held[1]
-        data = encode(edition(view, None if cluster is None else position_of(view, cluster), limit, now))
+            return cast(B, held[1])
+        position = None if cluster is None else position_of(view, cluster)
+        data = encode(edition(view, position, limit, now, filter, trending))
         if self._size > _ENCODED_BYTES:
             self._encoded, self._size = {}, 0
         self._encoded[key] = (sources, data)
-        self._size += len(data) + 500
+        self._size += len(data) + 500 + (len(view.articles) if filter else 0)  # a filter's mask is kept too
         return data
 
     def _follow(self, _: Transaction, old: View, new: View) -> None:
@@ -100,8 +121,19 @@ class Editions:
         return edition(view, position, limit, self._mirror.clock().timestamp())
 
 
-def edition(view: View, position: int | None, limit: int | None, now: float) -> Edition:
-    """The edition of the cluster at a position, or the front page, arranged under the view's rules."""
+def edition(
+    view: View,
+    position: int | None,
+    limit: int | None,
+    now: float,
+    filter: Filter | None = None,
+    trending: bool = False,
+) -> Edition:
+    """The edition of the cluster at a position, or the front page, arranged under the view's rules.
+
+    With a `filter`, the newest articles that pass it follow the edition's own, which may be few. With
+    `trending`, the order is the trend's alone, as for that variant of an experiment.
+    """
     if limit is not None:
         checks.between("limit", limit, 1, limits.HITS)
     if view.clusters and position is not None:
@@ -109,8 +141,10 @@ def edition(view: View, position: int | None, limit: int | None, now: float) -> 
         label = view.labels[position]["label"]
     else:
         id, size, label = None, int(view.clusters.sizes.sum()) if view.clusters else 0, FRONT_PAGE
-    allowed, plan = view.rule_plans.plan(id, now)
-    page = _ranked(view, position, allowed.mask, limit or _NEWEST)
+    allowed, plan = view.rule_plans.plan(id, now, filter)
+    page = _ranked(view, position, allowed.mask, limit or _NEWEST, trending)
+    if filter:
+        page = _filled(view, page, allowed.mask, limit or _NEWEST)
     room = min(limit or limits.HITS, len(page.rows) + len(plan.pins))
     rows, scores, reasons, _ = desk.arrange(
         lambda _: page, room, view.articles, view.eligibility.stories, plan, view.rule_plans.variety
@@ -118,13 +152,34 @@ def edition(view: View, position: int | None, limit: int | None, now: float) -> 
     return Edition(id, label, size, items(view, rows, scores, reasons), view.made)
 
 
-def _ranked(view: View, position: int | None, allowed: Mask, least: int) -> Page:
+def _ranked(view: View, position: int | None, allowed: Mask, least: int, trending: bool) -> Page:
     if not view.editions:
-        rows = view.articles.newest(allowed, max(least, _NEWEST))
-        return Page(rows, 0.0 - np.arange(len(rows)), np.full(len(rows), Reason.NEWEST), "newest", True)
+        return _in_order(view.articles.newest(allowed, max(least, _NEWEST)), Reason.NEWEST, "newest")
+    if trending:
+        rows = view.editions.lookups.by_trend
+        return _in_order(rows[allowed[rows]][: max(least, _NEWEST)], Reason.TRENDING, "front_page")
     refreshed = view.editions.front if position is None else view.editions.by_cluster[position]
     kept = allowed[refreshed.rows]
     return Page(refreshed.rows[kept], refreshed.scores[kept], refreshed.codes[kept], "edition", True)
+
+
+def _in_order(rows: Ints, reason: int, source: str) -> Page:
+    return Page(rows, 0.0 - np.arange(len(rows)), np.full(len(rows), reason), source, True)
+
+
+def _filled(view: View, page: Page, allowed: Mask, least: int) -> Page:
+    if (missing := max(least, _NEWEST) - len(page.rows)) <= 0:
+        return page
+    others = allowed.copy()
+    others[page.rows] = False
+    more = _in_order(view.articles.newest(others, missing), Reason.NEWEST, page.source)
+    return Page(
+        np.concatenate((page.rows, more.rows)),
+        np.concatenate((page.scores, more.scores + page.scores.min(initial=1) - 1)),
+        np.concatenate((page.codes, more.codes)),
+        page.source,
+        True,
+    )
 
 
 def position_of(view: View, cluster: int) -> int:

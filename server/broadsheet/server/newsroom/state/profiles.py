@@ -13,7 +13,7 @@ from broadsheet.model.errors import Unavailable
 from broadsheet.server import ranking
 from broadsheet.server.newsroom.state.mirror import Mirror, View
 from broadsheet.server.ranking import ArticleTable, Log, Profile
-from broadsheet.storage import Database, Transaction, deletions, histories, readers
+from broadsheet.storage import Database, Transaction, deletions, histories, readers, waiting
 from broadsheet.storage.histories import Declared
 
 #: The bound, in bytes, and about what a reader and each of their events take of it, besides their vector.
@@ -127,6 +127,10 @@ class Profiles:
 
     def _load(self, view: View, ids: Sequence[str]) -> dict[str, _History]:
         """Empty if the database does not answer."""
+        try:
+            waiting.check()
+        except Unavailable:
+            return {}
         if not self._loads.acquire(timeout=0 if self._hanging else PATIENCE_SECONDS):
             self._hanging = True
             return {}

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.worker.process import Jobs
 
-#: The reply's fields. A handler that keeps its reply encoded gives `bytes` instead.
+#: The reply's fields. A handler that keeps its reply encoded, as protobuf, gives `bytes` instead.
 Reply: TypeAlias = dict[str, Any]
 
 USUAL_LENGTH = 10

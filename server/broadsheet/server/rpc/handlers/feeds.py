@@ -6,7 +6,6 @@ from typing import Any
 
 from broadsheet.model import Edition, Filter
 from broadsheet.server.newsroom.serving.feeds import FeedRequest
-from broadsheet.server.rpc.feed_replies import encoded_feeds
 from broadsheet.server.rpc.handlers.base import USUAL_LENGTH, Reply, Service, given_or, id_of
 from broadsheet.server.rpc.paging import page
 from broadsheet.v1 import feeds_pb2
@@ -16,14 +15,14 @@ from broadsheet.wire import encode
 class FeedService(Service):
     def get_feed(
         self, reader: str, limit: int | None, exclude: Sequence[str], filter: Filter | None, page_token: str
-    ) -> bytes:
+    ) -> Reply:
         limit = given_or(limit, USUAL_LENGTH)
-        return encoded_feeds([self._room.feeds.feed(reader, limit, exclude, filter, page_token)])
+        return {"feed": self._room.feeds.feed(reader, limit, exclude, filter, page_token)}
 
-    def batch_get_feeds(self, requests: Sequence[dict[str, Any]]) -> bytes:
+    def batch_get_feeds(self, requests: Sequence[dict[str, Any]]) -> Reply:
         for request in requests:
             request["limit"] = given_or(request["limit"], USUAL_LENGTH)
-        return encoded_feeds(self._room.feeds.feeds([FeedRequest(**request) for request in requests]))
+        return {"feeds": self._room.feeds.feeds([FeedRequest(**request) for request in requests])}
 
     def rank_articles(self, reader: str, articles: Sequence[str]) -> Reply:
         return {"items": self._room.feeds.rank(reader, articles)}

@@ -1,0 +1,7 @@
+version: v2
+inputs:
+  - directory: ../..
+plugins:
+  - local: node_modules/.bin/protoc-gen-es
+    out: gen
+    opt: target=ts
