@@ -3,9 +3,10 @@ from datetime import timedelta
 
 import pytest
 
-from broadsheet.client import Article, Filter, NotFound, Rule
+from broadsheet.client import Article, Client, Filter, NotFound, Rule
 from harness.running import ids, run, run_json, served
 from tests.desk import paper
+from tests.web.visiting import opened
 
 FAN = "sport-fan-0"
 
@@ -55,6 +56,29 @@ def test_it_says_why_an_article_was_left_out(site, clock):
     assert site.explain(FAN, "arts-19", limit=3).left_out == "outranked"
     with pytest.raises(NotFound):
         site.explain(FAN, "nothing")
+
+
+def test_only_an_admin_key_learns_what_a_reader_has_read(sqlite, clock):
+    with opened(sqlite, clock, keyed=True) as site, Client(site.grpc, key=site.keys["read"]) as onlooker:
+        paper.fill(site.news, clock)
+        title = "Harbour bridge reopens after long repairs"
+        site.news.put_articles(Article(id, title, vector=[1, 0, 0]) for id in ("sport-0", "copy"))
+        asked = ("sport-3", "copy", "arts-19")
+        assert [site.news.explain(FAN, id, limit=5).left_out for id in asked] == ["read", "copy", "outranked"]
+        found = [onlooker.explain(FAN, id, limit=5) for id in asked]
+        [told] = {(each.left_out, each.verdict, each.ranked, each.reason) for each in found}
+        assert told[0] == "outranked"
+        for each in found:
+            assert {part.name for part in each.parts} <= {"popularity", "freshness", "personal"}
+            assert each.score == pytest.approx(sum(part.value for part in each.parts))
+            assert each.score < onlooker.feed(FAN, 5).items[-1].score
+        asking = {"reader": FAN, "article": "sport-3"}
+        replies = {role: site.call("ExplainArticle", asking, key=key) for role, key in site.keys.items()}
+        assert [role for role, reply in replies.items() if "read or hidden" in reply.text] == ["admin"]
+        pages = {
+            role: site.get(f"/reader?id={FAN}&article=sport-3", key=key) for role, key in site.keys.items()
+        }
+        assert [role for role, page in pages.items() if "read or hidden" in page.text] == ["admin"]
 
 
 def test_a_preview_shows_what_saving_would_do_and_changes_nothing(site):

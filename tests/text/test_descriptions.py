@@ -42,10 +42,30 @@ def test_what_every_group_has_names_none():
     assert [description.terms for description in describe(groups)] == [("rain",), ("tax",)]
 
 
-def test_a_label_takes_its_words_from_the_section_that_it_names():
-    sport = [Document(f"n{n}, cricket", section="sport") for n in range(20)]
-    news = [Document(f"n{n}, election", section="news") for n in range(60)]
-    assert describe([sport + news[:30], news])[0].label == "sport: cricket"
+def stories(section, words, count=20):
+    return [Document(f"{section}{n}, {words}", section=section) for n in range(count)]
+
+
+def test_a_label_says_what_is_mostly_read_and_then_what_sets_it_apart():
+    news, autos = stories("news", "election", 90), stories("autos", "Tesla", 10)
+    described = describe([news + autos, news + autos[:1], news[:30] + stories("sport", "cricket")])
+    assert described[0] == Description(
+        "news, extra autos: Tesla", ("Tesla",), ("news", "autos"), pytest.approx((0.9, 0.1))
+    )
+    assert described[2].label == "news & sport: cricket"
+
+
+def test_what_its_neighbours_share_names_only_one_of_them():
+    common = stories("news", "White House", 40)
+    groups = [common + stories("news", "Ukraine", 9), common + stories("news", "Syria", 10)]
+    groups += [stories("sport", f"Team {name}") for name in "ABCDEF"]
+    labels = [each.label for each in describe(groups, [[1], [0], *[[]] * 6])]
+    assert labels[:2] == ["news: Ukraine, White House", "news: Syria"]
+
+
+def test_one_story_does_not_name_a_group_however_often_it_is_opened():
+    group = dict.fromkeys(stories("news", "harvest"), 1) | {Document("Royal Wedding", section="news"): 50}
+    assert describe([group, stories("news", "budget")])[0].label == "news: harvest"
 
 
 def test_sections_alone_make_a_label():
@@ -53,8 +73,8 @@ def test_sections_alone_make_a_label():
         [Document(section=name) for name in names] for names in (["281"] * 9 + ["5"], ["5"] * 9 + ["281"])
     ]
     assert describe(groups) == [
-        Description("Section 281", (), ("281",)),
-        Description("Section 5", (), ("5",)),
+        Description("Section 281", (), ("281", "5"), (0.9, 0.1)),
+        Description("Section 5", (), ("5", "281"), (0.9, 0.1)),
     ]
 
 

@@ -93,7 +93,7 @@ def test_a_retired_clusters_url_leads_to_its_successor_and_back(start, clock):
     for retired in {1, 2, 3} - {heir}:
         moved = site.get(f"/editions/{retired}.atom?limit=5")
         assert (moved.status, moved.headers["Location"]) == (302, f"{heir}.atom?limit=5")
-        assert site.get(f"/clusters/{retired}").headers["Location"] == f"/clusters/{heir}"
+        assert site.get(f"/clusters/{retired}").headers["Location"] == f"/clusters/{heir}?was={retired}"
     site.news.restore_run(1)
     assert [site.get(f"/editions/{id}.json").status for id in (1, 2, 3)] == [200] * 3
     for name in ("99", "0", "-1", "01", "x", "9" * 30):

@@ -24,6 +24,7 @@ PAGES = (
     "/articles?q=a",
 )
 PAGES += ("/rules", "/rule", "/rule?action=cap&kind=section&name=arts&share=10&reader=arts-fan-1", "/health")
+PAGES += ("/rules/history",)
 PIN = {"action": "pin", "name": "a"}
 
 
@@ -35,7 +36,7 @@ def test_every_page_opens_as_a_site_grows(database, clock):
             assert {path: each.status for path, each in found.items() if each.status != 200} == {}
             return {path: each.text for path, each in found.items()}
 
-        assert "broadsheet import articles" in texts()["/"]
+        assert "broadsheet import articles articles.csv --db " in texts()["/"]
         site.news.put_articles(paper.articles(clock))
         assert "No audiences yet" in texts("/article?id=arts-2")["/"]
         site.news.start_experiment("finish", [Variant("a"), Variant("b", "trending")])
@@ -77,16 +78,21 @@ def test_the_form_previews_saves_changes_and_explains_a_mistake(start, clock):
     assert [(each.id, each.share) for each in site.news.rules()] == [(rule.id, 0.5)]
 
 
-def test_a_card_shows_what_its_audience_reads_and_the_front_page_does_not(start, clock):
+def test_a_card_shows_its_first_stories_and_then_those_that_are_its_own(start, clock):
     site = start()
-    arts = paper.fill(site.news, clock)["arts"]
+    of = paper.fill(site.news, clock)
     for slot in range(1, 6):
         site.news.put_rule(Rule("pin", article=f"money-{slot}", slot=slot))
-    edition, common = ids(site.news.edition(arts)), ids(site.news.edition(limit=20))
-    own = [id for id in edition if id not in common]
-    [card] = (card for card in site.get("/").text.split("<article")[1:] if f'"/clusters/{arts}"' in card)
-    shown = re.findall(r'<li value="(\d+)"><a [^>]*>([^<]*)', card)
-    assert shown == [(str(edition.index(id) + 1), id) for id in ("money-1", "money-2", *own[:2])]
+    cards = site.get("/").text.split("<article")[1:]
+    for section, cluster in of.items():
+        [card] = (card for card in cards if f'"/clusters/{cluster}"' in card)
+        shown, edition = (
+            re.findall(r'<li value="(\d+)"><a [^>]*>([^<]*)', card),
+            ids(site.news.edition(cluster)),
+        )
+        assert [edition[int(place) - 1] for place, _ in shown] == [id for _, id in shown]
+        assert [id for _, id in shown[:2]] == ["money-1", "money-2"]
+        assert [id.partition("-")[0] for _, id in shown[2:]] == [section] * 2 and card.count("◆") == 2
 
 
 def test_words_find_headlines_on_a_site_with_its_own_vectors(start):

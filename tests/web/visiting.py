@@ -65,3 +65,17 @@ def opened(database, clock, keyed=False, **options):
 def listed(response):
     """The articles' ids in an edition's JSON."""
     return [item["article"]["id"] for item in response.json()["items"]]
+
+
+PHONE = {"viewport": {"width": 360, "height": 740}}
+
+
+def press(within, name, role="button"):
+    """Presses a control of a page or of a part of one, and waits for the page that follows."""
+    with getattr(within, "page", within).expect_navigation():
+        within.get_by_role(role, name=name, exact=isinstance(name, str) or None).press("Enter")
+
+
+def text(page, selector="main"):
+    """What an editor reads there."""
+    return " ".join(" ".join(page.locator(selector).all_inner_texts()).split())

@@ -68,7 +68,7 @@ class Explanation:
     `place` counts from 1, and `ranked` is the place before rules, copies and variety had their say.
     With no `place`, `left_out` is "embargoed", "expired", "too_old", "blocked", "filtered", "read" (or
     hidden), "withdrawn", "copy" or "outranked". `verdict` says the same in a sentence. `parts` add up to
-    `score`.
+    `score`. Only an admin key learns what a reader has read: to others such an article looks "outranked".
     """
 
     article: Summary

@@ -186,7 +186,9 @@ class Explanation(_message.Message):
 
     @_builtins.property
     def parts(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScorePart]:
-        """Empty where the feed is not scored, as before the first editions."""
+        """Empty where the feed is not scored, as before the first editions. Without an admin key, an article that
+        was left out has only the parts that hold for every reader, and "personal", which puts it below the feed.
+        """
 
     @_builtins.property
     def rules(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rule]:

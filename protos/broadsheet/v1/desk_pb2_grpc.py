@@ -95,7 +95,8 @@ class DeskServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ExplainArticle(self, request, context):
-        """Says why an article stands where it does in a reader's feed, or why it was left out.
+        """Says why an article stands where it does in a reader's feed, or why it was left out. Only an admin key
+        learns that they have read it: to others it looks outranked, score and all.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -42,7 +42,9 @@ class DeskServiceStub:
     PreviewRule: _grpc.UnaryUnaryMultiCallable[_desk_pb2.PreviewRuleRequest, _desk_pb2.PreviewRuleResponse]
     """Shows a feed or an edition without and with a rule, as if it were in force now. It changes nothing."""
     ExplainArticle: _grpc.UnaryUnaryMultiCallable[_desk_pb2.ExplainArticleRequest, _desk_pb2.ExplainArticleResponse]
-    """Says why an article stands where it does in a reader's feed, or why it was left out."""
+    """Says why an article stands where it does in a reader's feed, or why it was left out. Only an admin key
+    learns that they have read it: to others it looks outranked, score and all.
+    """
 
 @_typing.type_check_only
 class DeskServiceAsyncStub(DeskServiceStub):
@@ -58,7 +60,9 @@ class DeskServiceAsyncStub(DeskServiceStub):
     PreviewRule: _aio.UnaryUnaryMultiCallable[_desk_pb2.PreviewRuleRequest, _desk_pb2.PreviewRuleResponse]  # type: ignore[assignment]
     """Shows a feed or an edition without and with a rule, as if it were in force now. It changes nothing."""
     ExplainArticle: _aio.UnaryUnaryMultiCallable[_desk_pb2.ExplainArticleRequest, _desk_pb2.ExplainArticleResponse]  # type: ignore[assignment]
-    """Says why an article stands where it does in a reader's feed, or why it was left out."""
+    """Says why an article stands where it does in a reader's feed, or why it was left out. Only an admin key
+    learns that they have read it: to others it looks outranked, score and all.
+    """
 
 class DeskServiceServicer(metaclass=_abc_1.ABCMeta):
     """Lets editors steer what is served, and see why it was."""
@@ -101,6 +105,8 @@ class DeskServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _desk_pb2.ExplainArticleRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_desk_pb2.ExplainArticleResponse, _abc.Awaitable[_desk_pb2.ExplainArticleResponse]]:
-        """Says why an article stands where it does in a reader's feed, or why it was left out."""
+        """Says why an article stands where it does in a reader's feed, or why it was left out. Only an admin key
+        learns that they have read it: to others it looks outranked, score and all.
+        """
 
 def add_DeskServiceServicer_to_server(servicer: DeskServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

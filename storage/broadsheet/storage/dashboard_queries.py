@@ -51,16 +51,24 @@ def has_rows(transaction: Transaction, table: str) -> bool:
     return transaction.connection.scalar(select(metadata.tables[table].c.version).limit(1)) is not None
 
 
-def history(transaction: Transaction, reader: str, count: int) -> list[tuple[str, str, datetime | None]]:
+def history_length(transaction: Transaction, reader: str) -> int:
+    query = select(func.count()).where(events.c.reader == reader, events.c.kind.not_in(SHOWN_KINDS))
+    return transaction.connection.execute(query).scalar_one()
+
+
+def history(
+    transaction: Transaction, reader: str, skip: int, count: int
+) -> list[tuple[str, str, datetime | None]]:
     """A reader's latest events other than impressions, as (article, kind, time); undated ones come last."""
     query = select(events.c.article, events.c.kind, events.c.time)
     query = query.where(events.c.reader == reader, events.c.kind.not_in(SHOWN_KINDS))
-    query = query.order_by(events.c.time.desc().nulls_last(), events.c.article).limit(count)
+    query = query.order_by(events.c.time.desc().nulls_last(), events.c.article, events.c.id)
+    query = query.offset(skip).limit(count)
     return [(article, kind, time) for article, kind, time in transaction.connection.execute(query)]
 
 
-def served_audits(transaction: Transaction, count: int) -> list[Audit]:
-    """The latest audits of indexes that served, oldest first."""
+def served_audits(transaction: Transaction) -> list[Audit]:
+    """The kept audits of indexes that served, oldest first."""
     query = select(audits.c.time, audits.c.result).where(audits.c.index_version.is_not(None))
-    rows = transaction.connection.execute(query.order_by(audits.c.version.desc()).limit(count)).all()
+    rows = transaction.connection.execute(query.order_by(audits.c.version.desc())).all()
     return [audit_of(row) for row in reversed(rows)]

@@ -16,9 +16,19 @@ def put(write: Write, rule: Rule) -> None:
     write.upsert(rules, [asdict(rule) | {"version": write.version}])
 
 
-def remove(write: Write, id: str) -> bool:
-    """Whether there was such a rule."""
-    return write.connection.execute(delete(rules).where(rules.c.id == id)).rowcount > 0
+def remove(write: Write, id: str) -> None:
+    write.connection.execute(delete(rules).where(rules.c.id == id))
+
+
+def get(transaction: Transaction, id: str) -> Rule | None:
+    row = transaction.connection.execute(_RULES.where(rules.c.id == id)).first()
+    return Rule(**row._mapping) if row else None
+
+
+def with_action(transaction: Transaction, action: str, article: str) -> list[Rule]:
+    """Those that do one thing to an article, or with none, to any section or tag."""
+    query = _RULES.where(rules.c.action == action, rules.c.article == article)
+    return [Rule(**row._mapping) for row in transaction.connection.execute(query)]
 
 
 def every(transaction: Transaction) -> list[Rule]:

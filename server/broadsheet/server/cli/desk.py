@@ -13,6 +13,7 @@ from broadsheet.server.cli.output import Lines, facts, say, show, table, warn
 
 if TYPE_CHECKING:
     from broadsheet.model.desk import Explanation, Preview, Rule
+    from broadsheet.server.newsroom.newsroom import Newsroom
 
 app = typer.Typer()
 rule = typer.Typer(name="rule", no_args_is_help=True, help="Pin, boost, bury, block and cap articles.")
@@ -21,17 +22,21 @@ Note = Annotated[str, typer.Option(help="Why, for other editors.")]
 Author = Annotated[str, typer.Option(help="Who makes the rule; your login name if not given.")]
 
 
-def _rules(found: Sequence["Rule"]) -> Lines:
+def _rules(found: Sequence["Rule"], room: "Newsroom") -> Lines:
     from broadsheet.model.records import now
+    from broadsheet.server.newsroom.settings import in_zone, zone_of
     from broadsheet.server.newsroom.writing.rules import described, state_of
 
     if not found:
         yield "There are no rules. Add one with `broadsheet rule add`."
         return
-    rows = []
+    rows, zone = [], zone_of(room.mirror.view.site)
     for each in found:
         times = (("from", each.start), ("until", each.end))
-        when = [state_of(each, now()), *(f"{word} {time:%Y-%m-%d %H:%M %Z}" for word, time in times if time)]
+        when = [
+            state_of(each, now()),
+            *(f"{word} {in_zone(time, zone):%Y-%m-%d %H:%M %Z}" for word, time in times if time),
+        ]
         audience = ", ".join(map(str, each.clusters)) or "all"
         rows.append((each.id, described(each), audience, " ".join(when), each.author, each.note))
     yield table(("Rule", "Does", "Clusters", "When", "By", "Note"), rows)
@@ -46,7 +51,7 @@ def _preview(preview: "Preview") -> Lines:
     yield f"Stored articles that the rule names: {preview.matched:,}. Nothing was saved."
 
 
-def _explanation(found: "Explanation") -> Lines:
+def _explanation(found: "Explanation", room: "Newsroom") -> Lines:
     yield facts(
         [
             ("Article", found.article.title or found.article.id),
@@ -60,7 +65,7 @@ def _explanation(found: "Explanation") -> Lines:
         rows = [(part.name.replace("_", " "), part.value) for part in found.parts]
         yield table(("Part of the score", "Log of odds"), [*rows, ("in all", found.score)])
     if found.rules:
-        yield from _rules(found.rules)
+        yield from _rules(found.rules, room)
 
 
 @rule.command()
@@ -91,6 +96,7 @@ def add(
 ) -> None:
     """Add a rule, or preview one. Running servers follow it within two seconds."""
     from broadsheet.model.desk import Rule
+    from broadsheet.server.newsroom.serving.rule_effects import RuleEffects
 
     if reader is not None and not preview:
         raise typer.BadParameter("goes with --preview; a rule covers whole clusters", param_hint="--reader")
@@ -113,9 +119,12 @@ def add(
         if preview:
             show(room.explaining.preview(made, reader), as_json, _preview)
             return
-        show(room.rules.put(made), as_json, lambda stored: _rules([stored]))
+        stored = room.rules.put(made)
+        show(stored, as_json, lambda _: _rules([stored], room))
         if not len(room.mirror.view.eligibility.named(made)):
             warn("No stored article matches it yet.")
+        elif why := RuleEffects(room.mirror.view, room.mirror.clock()).why_none(stored):
+            warn(f"It has no effect. {why}")
         for copy in room.rules.copies(article) if action == "block" and article else ():
             warn(f"The same story is still served as {copy.id}: {copy.title}")
 
@@ -124,7 +133,7 @@ def add(
 def list_rules(db: Db = DEFAULT_DB, as_json: Json = False) -> None:
     """Show every rule, in the order in which they win a conflict."""
     with newsroom(db, existing=True) as room:
-        show(room.mirror.view.rule_plans.rules, as_json, _rules)
+        show(room.mirror.view.rule_plans.rules, as_json, lambda found: _rules(found, room))
 
 
 @rule.command()
@@ -133,7 +142,7 @@ def remove(id: Annotated[str, typer.Argument(help="The rule's id.")], db: Db = D
     from broadsheet.model.errors import NotFound
 
     with newsroom(db, existing=True) as room:
-        if not room.rules.delete(id):
+        if not room.rules.delete(id, getpass.getuser()):
             raise NotFound("id: there is no such rule; `broadsheet rule list` shows them")
     say("Removed.")
 
@@ -160,4 +169,6 @@ def explain(
 ) -> None:
     """Say why an article is where it is in a reader's feed, or why it was left out."""
     with newsroom(db, existing=True) as room:
-        show(room.explaining.article(reader, article, limit), as_json, _explanation)
+        show(
+            room.explaining.article(reader, article, limit), as_json, lambda found: _explanation(found, room)
+        )

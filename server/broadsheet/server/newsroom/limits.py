@@ -21,6 +21,7 @@ CLUSTERS = 1024  # clusters
 AUDIT_QUERIES = 10_000  # queries in an audit
 VARIANTS = 20  # variants in an experiment
 RULES = 10_000  # editors' rules, with those that have ended
+AUDIENCE_NAME = 80  # characters in the name that an editor gives an audience
 SLOT = 1000  # for the slot of a pin
 STRENGTH = 1_000_000  # for the strength of a boost or a burial
 KEY_RATE = 100_000  # calls a second in each process, for a key that was given no rate of its own

@@ -16,6 +16,7 @@ from broadsheet.server.newsroom.serving.search import Search
 from broadsheet.server.newsroom.state.mirror import Mirror
 from broadsheet.server.newsroom.state.profiles import Profiles
 from broadsheet.server.newsroom.writing.intake import Intake
+from broadsheet.server.newsroom.writing.rule_edits import RuleEdits
 from broadsheet.server.newsroom.writing.rules import Rules
 from broadsheet.server.newsroom.writing.updates import Update
 from broadsheet.server.repeating import Repeating
@@ -43,6 +44,7 @@ class Newsroom:
         self.feeds = Feeds(self.mirror, self.profiles)
         self.editions = Editions(self.mirror)
         self.rules = Rules(self.mirror)
+        self.rule_edits = RuleEdits(self.mirror)
         self.explaining = Explaining(self.mirror, self.profiles)
         self.auditor = Auditor(self.mirror)
         self._threads: list[Repeating] = []

@@ -1,6 +1,7 @@
 """The site's settings, which every process reads from the database."""
 
 from dataclasses import asdict
+from datetime import UTC, datetime
 from difflib import get_close_matches
 from pathlib import Path
 from zoneinfo import ZoneInfo, available_timezones
@@ -40,6 +41,11 @@ def settings_of(state: Site) -> Settings:
 
 def zone_of(state: Site) -> ZoneInfo:
     return ZoneInfo(state.settings.get("time_zone", "UTC"))
+
+
+def in_zone(time: datetime, zone: ZoneInfo) -> datetime:
+    """In UTC instead if it lies at the very edge of the calendar, as a time that stands for "never" may."""
+    return time.astimezone(zone if 1 < time.year < 9999 else UTC)
 
 
 def _zone_name(given: str) -> str:

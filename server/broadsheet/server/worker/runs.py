@@ -12,7 +12,7 @@ from broadsheet.server.newsroom import checks, limits
 from broadsheet.server.newsroom.operating.status import kept_run
 from broadsheet.server.newsroom.settings import settings_of
 from broadsheet.server.newsroom.state.mirror import Mirror, View
-from broadsheet.server.newsroom.writing import succession
+from broadsheet.server.newsroom.writing import naming, succession
 from broadsheet.server.progress import Progress, quiet
 from broadsheet.server.ranking import Model
 from broadsheet.server.worker import labels, learning, refreshing, spaces, tastes
@@ -193,6 +193,8 @@ def _publish(
         if new_editions:
             site.note(write, clusters=made.report.get("fixed"))
             succession.record(write, view.clusters, clusters)
+            generated = zip(clusters.ids.tolist(), (each["label"] for each in found.labels), strict=True)
+            naming.record_labels(write, dict(generated), made.time)
             publications.publish(
                 write, "editions", new_editions.data, new_editions.content_version, made.time
             )

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -9,7 +10,7 @@ from broadsheet.model import Audit, Experiment, Run
 from broadsheet.model.records import Clock
 from broadsheet.server.clustering import Clusters
 from broadsheet.server.newsroom.operating import experiments
-from broadsheet.storage import Database, dashboard_queries, runs
+from broadsheet.storage import Database, dashboard_queries, opt_outs, runs
 from broadsheet.storage.experiments import by_name
 
 # How long experiments' results are kept, and how long a page waits for new ones.
@@ -26,24 +27,35 @@ class Overview:
         self._counted: list[Experiment] = []
         self._counted_at = 0.0
 
-    def lineage(self, count: int) -> list[tuple[Run, Clusters]]:
-        """The latest runs that served and had clusters, oldest first."""
+    def served_runs(self) -> list[Run]:
+        """The kept runs that served and had clusters, newest first."""
         with self._database.read() as transaction:
-            served = [run for run in runs.kept(transaction) if run.outcome in ("published", "restored")]
-            found = [
-                (run, runs.found(transaction, run.id)) for run in reversed(served[:count]) if run.clusters
-            ]
+            kept = runs.kept(transaction)
+        return [run for run in kept if run.outcome in ("published", "restored") and run.clusters]
+
+    def lineage(self, served: Sequence[Run]) -> list[tuple[Run, Clusters]]:
+        """Each of those with its clusters, oldest first."""
+        with self._database.read() as transaction:
+            found = [(run, runs.found(transaction, run.id)) for run in reversed(served)]
         return [(run, Clusters.from_bytes(each.centroids)) for run, each in found if each]
 
-    def history(self, reader: str, count: int) -> list[tuple[str, str, datetime | None]]:
+    def history_length(self, reader: str) -> int:
+        with self._database.read() as transaction:
+            return dashboard_queries.history_length(transaction, reader)
+
+    def history(self, reader: str, skip: int, count: int) -> list[tuple[str, str, datetime | None]]:
         """The latest (article, kind, time), without impressions."""
         with self._database.read() as transaction:
-            return dashboard_queries.history(transaction, reader, count)
+            return dashboard_queries.history(transaction, reader, skip, count)
 
-    def audits(self, count: int) -> list[Audit]:
-        """The latest, oldest first."""
+    def has_opted_out(self, reader: str) -> bool:
         with self._database.read() as transaction:
-            return dashboard_queries.served_audits(transaction, count)
+            return bool(opt_outs.among(transaction, [reader]))
+
+    def audits(self) -> list[Audit]:
+        """Oldest first."""
+        with self._database.read() as transaction:
+            return dashboard_queries.served_audits(transaction)
 
     def experiments(self) -> list[Experiment]:
         """Newest first. Results take a pass over the events, made aside; until it ends a report is empty."""

@@ -63,7 +63,7 @@ class Surveyor:
         with self._lock:
             view = self._mirror.view
             fresh = self._version == view.site.version or time.monotonic() - self._made < _FRESH_SECONDS
-            if not (self._survey and fresh and self._survey.clusters is view.clusters):
+            if not (self._survey and fresh and self._survey.labels is view.labels):
                 self._survey = self._surveyed(view)
                 self._version, self._made = view.site.version, time.monotonic()
             return self._survey

@@ -99,7 +99,7 @@ class Editions:
                     int(clusters.ids[at]),
                     size=int(clusters.sizes[at]),
                     centroid=centroids[at],
-                    **view.labels[at],
+                    **{name: view.labels[at][name] for name in ("label", "terms", "sections")},
                 )
 
     def readers(self, cluster: int, after: str = "") -> Iterator[str]:

@@ -11,15 +11,19 @@ from broadsheet.server import desk, ranking
 from broadsheet.server.newsroom import checks, limits
 from broadsheet.server.newsroom.serving.editions import edition, position_of
 from broadsheet.server.newsroom.serving.feeds import arranged, cluster_of, items, variant_for
+from broadsheet.server.newsroom.settings import in_zone, zone_of
 from broadsheet.server.newsroom.state.mirror import Mirror, View
 from broadsheet.server.newsroom.state.profiles import Profiles
 from broadsheet.server.newsroom.writing.rules import completed, described
 
 USUAL_DEPTH = 50
+#: The parts of a score that say nothing of what the reader has read.
+_IMPERSONAL = ("popularity", "freshness", "rules")
+_MARGIN = 0.1
 
 #: Each reason that an item may have, as the end of "It is here because ...".
 BECAUSE = {
-    "edition": "it is in the edition of their cluster",
+    "edition": "it is in the edition of their audience",
     "trending": "it is being read across the site",
     "newest": "it is among the newest",
     "explore": "it is new and is being tried out",
@@ -37,19 +41,28 @@ class Explaining:
         self._mirror, self._profiles = mirror, profiles
 
     def article(
-        self, reader: str, article: str, limit: int = USUAL_DEPTH, filter: Filter | None = None
+        self,
+        reader: str,
+        article: str,
+        limit: int = USUAL_DEPTH,
+        filter: Filter | None = None,
+        *,
+        history: bool = True,
     ) -> Explanation:
-        """Raises NotFound for an article that is not stored."""
+        """Raises NotFound for an article that is not stored.
+
+        For a caller who may not see a reader's `history`, an article that they have read looks outranked.
+        """
         checks.identifier("article", article)
         feed = self._feed(reader, limit, filter)
         if (row := feed.view.catalogue.row(article, feed.view.articles)) is None:
             raise NotFound(f"article: no article has the id {checks.quoted(article)}")
-        return feed.explain(row)
+        return feed.explain(row, history)
 
-    def feed(self, reader: str, limit: int) -> list[Explanation]:
-        """A reader's feed, with each article explained."""
+    def feed(self, reader: str, limit: int, skip: int = 0) -> list[Explanation]:
+        """A reader's first `limit` articles, but for the first `skip` of them, each explained."""
         feed = self._feed(reader, limit, None)
-        return [feed.explain(row) for row in feed.made.rows]
+        return [feed.explain(row) for row in feed.made.rows[skip:]]
 
     def preview(
         self, rule: Rule, reader: str | None = None, cluster: int | None = None, limit: int = 10
@@ -59,9 +72,8 @@ class Explaining:
         if reader is not None and cluster is not None:
             raise InvalidArgument("reader: give a reader or a cluster, not both")
         view, time = self._mirror.view, self._mirror.clock()
-        rule, now = replace(completed(rule, view, time), start=None, end=None), time.timestamp()
-        rule_plans = view.rule_plans.trying(rule)
-        views = view, replace(view, rule_plans=rule_plans, eligibility=rule_plans.eligibility)
+        rule, now = completed(rule, view, time), time.timestamp()
+        views = view, under(view, rule)
         lists: list[list[Item]]
         if reader is not None:
             checks.identifier("reader", reader)
@@ -70,7 +82,7 @@ class Explaining:
             lists = [items(view, *arranged(each, profile, variant, limit, now)[:3]) for each in views]
         else:
             if cluster is None and rule.clusters:
-                cluster = rule_plans.successors.get(rule.clusters[0], rule.clusters[0])
+                cluster = view.rule_plans.successors.get(rule.clusters[0], rule.clusters[0])
             position = None if cluster is None else position_of(view, cluster)
             lists = [edition(each, position, limit, now).items for each in views]
         return Preview(lists[0], lists[1], len(view.eligibility.named(rule)), cluster, _label(view, cluster))
@@ -80,6 +92,12 @@ class Explaining:
         checks.between("limit", limit, 1, limits.HITS)
         view, now = self._mirror.view, self._mirror.clock().timestamp()
         return _Feed(view, reader, self._profiles.get(view, reader), limit, now, filter)
+
+
+def under(view: View, rule: Rule) -> View:
+    """The view with a rule added or replaced, and in force whatever its times."""
+    rule_plans = view.rule_plans.trying(replace(rule, start=None, end=None))
+    return replace(view, rule_plans=rule_plans, eligibility=rule_plans.eligibility)
 
 
 class _Feed:
@@ -92,22 +110,17 @@ class _Feed:
         self._variant, self._cluster = variant_for(view, reader), cluster_of(view, profile)
         self.made = arranged(view, profile, self._variant, limit, now, filter)
 
-    def explain(self, row: int) -> Explanation:
-        view, made = self.view, self.made
-        covering = view.rule_plans.covering(self._cluster, self._now)
-        rules = [rule for rule in covering if row in view.eligibility.named(rule)]
-        parts = ranking.score_parts(
-            self._profile, view.articles, view.editions, row, self._now, variant=self._variant.ranking
-        )
-        if lift := sum(desk.lift(rule) for rule in rules if rule.strength):
-            parts["rules"] = lift
+    def explain(self, row: int, history: bool = True) -> Explanation:
+        view, made, (rules, parts) = self.view, self.made, self._scored(row)
         place, ranked = _place(made.rows, row), _place(made.ranking.rows.tolist(), row)
         if place:
             reason, left_out = made.reasons[place - 1], ""
             verdict = f"It is number {place}, because {BECAUSE[reason]}."
         else:
+            if not history:
+                ranked, parts = None, self._impersonal(parts)
             reason = made.ranking.reasons[ranked - 1] if ranked else ""
-            left_out, verdict = self._left_out(row, rules)
+            left_out, verdict = self._left_out(row, rules, self._profile.barred.tolist() if history else [])
         return Explanation(
             article=view.catalogue.summaries[row],
             verdict=verdict,
@@ -123,22 +136,47 @@ class _Feed:
             rules=rules,
         )
 
-    def _left_out(self, row: int, rules: Sequence[Rule]) -> tuple[str, str]:
-        view, now, barred = self.view, self._now, self._profile.barred.tolist()
+    def _scored(self, row: int) -> tuple[list[Rule], dict[str, float]]:
+        """The rules in force that name an article, and the parts of its score."""
+        view = self.view
+        covering = view.rule_plans.covering(self._cluster, self._now)
+        rules = [rule for rule in covering if row in view.eligibility.named(rule)]
+        parts = ranking.score_parts(
+            self._profile, view.articles, view.editions, row, self._now, variant=self._variant.ranking
+        )
+        if lift := sum(desk.lift(rule) for rule in rules if rule.strength):
+            parts["rules"] = lift
+        return rules, parts
+
+    def _impersonal(self, parts: dict[str, float]) -> dict[str, float]:
+        """The parts that hold for every reader, and one that brings their sum below any score in the feed.
+
+        A read article's own score is often the best of all, which would give it away. Every article that is
+        left out is treated alike, so that the treatment gives nothing away either.
+        """
+        kept = {name: value for name, value in parts.items() if name in _IMPERSONAL}
+        if not (parts and self.made.rows):
+            return kept
+        lowest = min(*self.made.scores, sum(self._scored(self.made.rows[-1])[1].values()))
+        return kept | {"personal": min(0.0, lowest - _MARGIN - sum(kept.values()))}
+
+    def _left_out(self, row: int, rules: Sequence[Rule], barred: list[int]) -> tuple[str, str]:
+        view, now = self.view, self._now
         opens, expires = view.eligibility.opens[row], view.catalogue.expires[row]
         if expires == float("-inf"):
             return "withdrawn", "It is withdrawn, until it is published again."
         if now < opens:
-            return "embargoed", f"It is under embargo until {_time(opens)}."
+            return "embargoed", f"It is under embargo until {_time(view, opens)}."
         if expires <= now:
-            return "expired", f"It expired at {_time(expires)}."
+            return "expired", f"It expired at {_time(view, expires)}."
         if view.eligibility.closes[row] <= now:
             return (
                 "too_old",
                 f"It is older than the site's limit of {view.eligibility.max_age_hours:g} hours.",
             )
         if rules and rules[0].action == "block":
-            return "blocked", f"Rule {rules[0].id} keeps it out: {described(rules[0])}."
+            by = f" by {rules[0].author}" if rules[0].author else ""
+            return "blocked", f"A rule{by} keeps it out: {described(rules[0])}."
         if not view.eligibility.allowed(now, self._filter).mask[row]:
             return "filtered", "It does not match the feed's filter."
         if row in barred:
@@ -147,9 +185,10 @@ class _Feed:
         for others, which in ((barred, "they have read or hidden"), (self.made.rows, "is in their feed")):
             for other in others:
                 if other < len(stories) and stories[other] == stories[row]:
-                    return "copy", f"It is a copy of {view.articles.ids[other]}, which {which}."
+                    copy = view.catalogue.summaries[other]
+                    return "copy", f"It is the same story as “{copy.title}” ({copy.id}), which {which}."
         held = [described(rule) for rule in rules if rule.action in ("cap", "bury")]
-        verdict = f"It may be served, but is not among their first {self._limit:,}."
+        verdict = f"It may be served, but other articles fill the first {self._limit:,} places of their feed."
         return "outranked", f"{verdict} Held back by: {'; '.join(held)}." if held else verdict
 
 
@@ -161,5 +200,5 @@ def _label(view: View, cluster: int | None) -> str:
     return "" if cluster is None else str(view.labels[position_of(view, cluster)]["label"])
 
 
-def _time(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S} UTC"
+def _time(view: View, seconds: float) -> str:
+    return f"{in_zone(datetime.fromtimestamp(seconds, UTC), zone_of(view.site)):%Y-%m-%d %H:%M:%S %Z}"

@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Set as AbstractSet
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -97,11 +98,19 @@ class Facets:
     def rows(self, name: str, value: Hashable) -> NDArray[np.int64]:
         """Those that have a facet, in no set order."""
         with self._lock:
-            if name in self._names and name not in self._postings:
-                postings = self._postings[name] = defaultdict(set)
-                for row, facets in enumerate(self._of_row):
-                    for facet in facets:
-                        if facet[0] == name:
-                            postings[facet[1]].add(row)
-            rows = self._postings[name].get(_matched(value), ()) if name in self._postings else ()
+            rows = self._indexed(name).get(_matched(value), ())
             return np.fromiter(rows, np.int64, len(rows))
+
+    def values(self, name: str) -> list[Hashable]:
+        """Those that some row has under a name."""
+        with self._lock:
+            return [value for value, rows in self._indexed(name).items() if rows]
+
+    def _indexed(self, name: str) -> Mapping[Hashable, AbstractSet[int]]:
+        if name in self._names and name not in self._postings:
+            postings = self._postings[name] = defaultdict(set)
+            for row, facets in enumerate(self._of_row):
+                for facet in facets:
+                    if facet[0] == name:
+                        postings[facet[1]].add(row)
+        return self._postings.get(name, {})

@@ -20,7 +20,18 @@ from broadsheet.server.newsroom.state.eligibility import Eligibility
 from broadsheet.server.newsroom.state.rule_plans import RulePlanCache
 from broadsheet.server.newsroom.state.space import Space
 from broadsheet.server.ranking import ArticleTable, EditionSet
-from broadsheet.storage import Database, Transaction, experiments, publications, rules, runs, site, successors
+from broadsheet.storage import (
+    Database,
+    Transaction,
+    audiences,
+    experiments,
+    publications,
+    rules,
+    runs,
+    site,
+    successors,
+)
+from broadsheet.storage.audiences import Audience
 from broadsheet.storage.publications import Stamp
 from broadsheet.storage.site import Site
 
@@ -39,7 +50,7 @@ class View:
     index: ArticleIndex
     #: None until a run has found some.
     clusters: Clusters | None
-    #: Each cluster's label, terms and sections.
+    #: Each cluster's label, terms and sections. The label is an editor's name for it, if it has one.
     labels: list[dict[str, Any]]
     editions: EditionSet | None
     refreshed: Stamp | None
@@ -48,6 +59,9 @@ class View:
     rule_plans: RulePlanCache
     #: Changes when the rules do.
     ruled: tuple[int, int]
+    #: By id, with those that have retired. `named` changes when they do.
+    audiences: dict[int, Audience]
+    named: int
 
     @property
     def made(self) -> datetime | None:
@@ -115,10 +129,17 @@ class Mirror:
                 if searching:  # build it now, while the old view answers
                     index.switch(state.index_settings, state.index_version)
 
-        if old and old.site.run == state.run:
-            clusters, labels, heirs = old.clusters, old.labels, old.rule_plans.successors
+        named = audiences.stamp(transaction)
+        if old and (old.site.run, old.named) == (state.run, named):
+            clusters, labels, heirs, known = (
+                old.clusters,
+                old.labels,
+                old.rule_plans.successors,
+                old.audiences,
+            )
         else:
-            (clusters, labels), heirs = _clusters(transaction, state.run), successors.every(transaction)
+            heirs, known = successors.every(transaction), audiences.every(transaction)
+            clusters, labels = _clusters(transaction, state.run, known)
 
         refreshed = publications.stamp(transaction, "editions")
         editions = old.editions if old and old.refreshed == refreshed else _edition_set(transaction, articles)
@@ -140,6 +161,8 @@ class Mirror:
             experiments.running(transaction),
             rule_plans,
             ruled,
+            known,
+            named,
         )
 
     def close(self) -> None:
@@ -151,9 +174,16 @@ def _leads_to(view: View, state: Site) -> bool:
     return view.space.id == state.space and view.site.version >= state.horizon and not view.catalogue.wasteful
 
 
-def _clusters(transaction: Transaction, run: int | None) -> tuple[Clusters | None, list[dict[str, Any]]]:
-    found = runs.found(transaction, run) if run else None
-    return (Clusters.from_bytes(found.centroids) or None, found.labels) if found else (None, [])
+def _clusters(
+    transaction: Transaction, run: int | None, known: dict[int, Audience]
+) -> tuple[Clusters | None, list[dict[str, Any]]]:
+    if not (found := runs.found(transaction, run) if run else None):
+        return None, []
+    clusters = Clusters.from_bytes(found.centroids)
+    return clusters or None, [
+        each | {"label": known[id].name} if id in known and known[id].name else each
+        for id, each in zip(clusters.ids.tolist(), found.labels, strict=True)
+    ]
 
 
 def _edition_set(transaction: Transaction, articles: ArticleTable) -> EditionSet | None:

@@ -80,7 +80,7 @@ class Intake:
             for check in (checks.article, space.check):
                 checks.each("updates", [changed[update.article.id] for update in updates], check)
             embeddings = space.embed(list(changed.values()))
-            with self.database.write(content=True) as write:
+            with self.database.write(content=True, now=self.clock()) as write:
                 if _stamp(write) == stamp and imports.versions(write, "articles", ids) == versions:
                     articles.put(write, list(changed.values()), self.clock())
                     articles.put_vectors(write, space.id, list(changed), embeddings)
@@ -89,7 +89,7 @@ class Intake:
 
     def withdraw_articles(self, ids: Sequence[str]) -> int:
         """Counts those that were stored and not withdrawn."""
-        with self.database.write(content=True) as write:
+        with self.database.write(content=True, now=self.clock()) as write:
             return articles.set_withdrawn(write, ids)
 
     def put_readers(self, batch: Sequence[Reader]) -> int:
@@ -129,7 +129,7 @@ class Intake:
     def record_checked(self, batch: events.Batch) -> tuple[int, int]:
         """Counts the events that were new, and those of readers who have opted out."""
         given = len(batch["id"])
-        with self.database.write(content=True) as write:
+        with self.database.write(content=True, now=self.clock()) as write:
             if out := opt_outs.among(write, batch["reader"]):
                 batch = events.only(batch, [reader not in out for reader in batch["reader"]])
             return events.record_batch(write, batch, self.clock()), given - len(batch["id"])
@@ -137,7 +137,7 @@ class Intake:
     def delete_articles(self, ids: Sequence[str], *, all_known: bool = False) -> int:
         """With `all_known`, raises NotFound if one is not stored."""
         checks.identifiers("ids", ids)
-        with self.database.write(content=True) as write:
+        with self.database.write(content=True, now=self.clock()) as write:
             if all_known:
                 _versions_of_all(write, "ids", ids)
             return articles.remove(write, ids, self.clock())

@@ -11,7 +11,8 @@ from broadsheet.model.errors import InvalidArgument, LimitExceeded
 from broadsheet.server.newsroom import checks, limits
 from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.newsroom.state.mirror import Mirror, View
-from broadsheet.storage import rules
+from broadsheet.storage import Write, rule_changes, rules
+from broadsheet.storage.rule_changes import RuleChange
 
 USUAL_STRENGTH = 5.0
 #: Which actions take each number.
@@ -26,22 +27,26 @@ class Rules:
 
     def put(self, rule: Rule) -> Rule:
         """Gives the rule as it was stored. This process follows it at once."""
-        rule = replace(rule, author=key.name if (key := keys.caller.get()) else rule.author)
-        rule = completed(rule, self._mirror.catch_up(), self._mirror.clock())
-        with self._mirror.database.write(content=True) as write:
-            rules.put(write, rule)
-            if rules.stamp(write)[0] > limits.RULES:
-                raise LimitExceeded(f"rule: there are {limits.RULES:,} already; delete some")
+        now = self._mirror.clock()
+        rule = completed(replace(rule, author=_author(rule.author)), self._mirror.catch_up(), now)
+        with self._mirror.database.write(content=True, now=now) as write:
+            stored = rules.get(write, rule.id)
+            if same(stored, rule):  # a retry is no change to tell of
+                rules.put(write, rule)
+            else:
+                apply(write, RuleChange(0, now, rule.author, stored, rule))
         self._mirror.catch_up()
         return rule
 
-    def delete(self, id: str) -> bool:
+    def delete(self, id: str, author: str = "") -> bool:
         """Whether there was such a rule."""
         checks.identifier("id", id)
-        with self._mirror.database.write(content=True) as write:
-            existed = rules.remove(write, id)
+        now = self._mirror.clock()
+        with self._mirror.database.write(content=True, now=now) as write:
+            if stored := rules.get(write, id):
+                apply(write, RuleChange(0, now, _author(author), stored, None))
         self._mirror.catch_up()
-        return existed
+        return stored is not None
 
     def after(self, id: str = "") -> list[Rule]:
         """The rules whose ids come later, by id."""
@@ -60,6 +65,31 @@ class Rules:
         )
         rows = np.flatnonzero((stories == stories[row]) & allowed.mask)
         return [view.catalogue.summaries[other] for other in rows.tolist() if other != row]
+
+
+def _author(given: str) -> str:
+    return key.name if (key := keys.caller.get()) else given
+
+
+def apply(write: Write, change: RuleChange) -> RuleChange:
+    """Makes a change, and gives it as the history holds it."""
+    if change.before:
+        rules.remove(write, change.before.id)
+    if change.after:
+        rules.put(write, change.after)
+        if rules.stamp(write)[0] > limits.RULES:
+            raise LimitExceeded(f"rule: there are {limits.RULES:,} already; delete some")
+    return rule_changes.add(write, change)
+
+
+def same(one: Rule | None, other: Rule | None) -> bool:
+    """Whether they differ at most in when they were put."""
+    return (one and replace(one, created=None)) == (other and replace(other, created=None))
+
+
+def subject(rule: Rule) -> tuple[str, str]:
+    """What a rule names, such as ("section", "sport")."""
+    return next((kind, name) for kind in ("article", "section", "tag") if (name := getattr(rule, kind)))
 
 
 def completed(rule: Rule, view: View, now: datetime) -> Rule:
@@ -117,16 +147,14 @@ def _check_numbers(rule: Rule) -> None:
 
 def described(rule: Rule) -> str:
     """What a rule does, such as "Cap section sport at 30%"."""
-    subject = next(
-        f"{name} {getattr(rule, name)}" for name in ("article", "section", "tag") if getattr(rule, name)
-    )
+    named = " ".join(subject(rule))
     if rule.action == "pin":
-        return f"Pin {subject} to slot {rule.slot}"
+        return f"Pin {named} to slot {rule.slot}"
     if rule.action == "cap":
-        return f"Cap {subject} at {100 * (rule.share or 0):.3g}%"
+        return f"Cap {named} at {100 * (rule.share or 0):.3g}%"
     if rule.action == "block":
-        return f"{'Retract' if rule.article and not rule.clusters else 'Block'} {subject}"
-    return f"{rule.action.capitalize()} {subject} × {rule.strength:g}"
+        return f"{'Retract' if rule.article and not rule.clusters else 'Block'} {named}"
+    return f"{rule.action.capitalize()} {named} × {rule.strength:g}"
 
 
 def state_of(rule: Rule, now: datetime) -> str:

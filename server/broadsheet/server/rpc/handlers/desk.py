@@ -3,6 +3,7 @@
 from broadsheet.model import Filter
 from broadsheet.model.desk import Rule
 from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.newsroom.serving.explaining import USUAL_DEPTH
 from broadsheet.server.rpc.handlers.base import USUAL_LENGTH, Reply, Service, given_or, id_of
 from broadsheet.server.rpc.paging import page
@@ -26,8 +27,8 @@ class DeskService(Service):
         return {"preview": self._room.explaining.preview(_given(rule), reader, cluster, limit)}
 
     def explain_article(self, reader: str, article: str, limit: int | None, filter: Filter | None) -> Reply:
-        limit = given_or(limit, USUAL_DEPTH)
-        return {"explanation": self._room.explaining.article(reader, article, limit, filter)}
+        limit, history = given_or(limit, USUAL_DEPTH), keys.is_admin(keys.caller.get())
+        return {"explanation": self._room.explaining.article(reader, article, limit, filter, history=history)}
 
 
 def _given(rule: Rule | None) -> Rule:

@@ -3,7 +3,16 @@
 from flask import Blueprint
 
 from broadsheet.server.web import guards
-from broadsheet.server.web.pages import articles, audiences, editions, health, reader, rules, signing
+from broadsheet.server.web.pages import (
+    articles,
+    audiences,
+    drafting,
+    editions,
+    health,
+    reader,
+    rules,
+    signing,
+)
 
 door = Blueprint("door", __name__)
 door.before_request(guards.check_host)
@@ -16,14 +25,18 @@ desk.before_request(lambda: guards.admit("read"))
 for path, view in {
     "/": editions.front,
     "/clusters/<name>": editions.edition,
+    "/clusters/<name>/readers": audiences.members,
     "/readers": audiences.audiences,
     "/reader": reader.reader,
     "/articles": articles.search,
     "/article": articles.article,
     "/rules": rules.listing,
-    "/rule": rules.draft,
+    "/rules/history": rules.history,
+    "/rule": drafting.draft,
     "/health": health.health,
 }.items():
     desk.add_url_rule(path, view_func=view)  # type: ignore[arg-type]
-desk.add_url_rule("/rule", view_func=rules.save, methods=["POST"])
-desk.add_url_rule("/rule/remove", view_func=rules.remove, methods=["POST"])
+desk.add_url_rule("/rule", view_func=drafting.save, methods=["POST"])
+desk.add_url_rule("/rule/remove", view_func=rules.remove, methods=["GET", "POST"])
+desk.add_url_rule("/rule/undo", view_func=rules.undo, methods=["GET", "POST"])
+desk.add_url_rule("/clusters/<name>", view_func=editions.rename, methods=["POST"])

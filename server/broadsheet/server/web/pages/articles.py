@@ -10,12 +10,14 @@ from broadsheet.model import Filter, Query, Summary
 from broadsheet.model.errors import FailedPrecondition, InvalidArgument, NotFound
 from broadsheet.server.newsroom.serving.editions import edition
 from broadsheet.server.text.tokens import folded
+from broadsheet.server.web import forms
 from broadsheet.server.web.context import site
 from broadsheet.server.web.lookups import summary
+from broadsheet.server.web.paging import Cut
 
 _FOUND, _SCANNED, _SIMILAR, _COPIES = 30, 20_000, 8, 10
-#: An article is looked for this far down this many editions.
-_DEPTH, _EDITIONS = 30, 64
+#: An article is looked for this far down each edition, and this many similar ones can be paged through.
+_DEPTH, _NEAREST = 30, 48
 
 
 def search() -> ResponseReturnValue:
@@ -43,18 +45,17 @@ def search() -> ResponseReturnValue:
 
 
 def article() -> ResponseReturnValue:
-    room, id = site().room, request.args.get("id", "")
+    room, id = site().room, forms.pasted(request.args.get("id", ""), summary)
     stored, view, now = room.archive.article(id), room.mirror.catch_up(), room.mirror.clock()
     if (row := view.catalogue.row(id, view.articles)) is None:
         raise NotFound("id: that article has just been deleted")
     try:
-        similar = [hit.article for hit in room.search.articles([Query(article=id)], _SIMILAR + _COPIES)[0]]
+        similar = [hit.article for hit in room.search.articles([Query(article=id)], _NEAREST)[0]]
     except (FailedPrecondition, InvalidArgument):  # it has nothing to compare by
         similar = []
     copies = room.rules.copies(id)
-    editions = [
-        edition(view, at, _DEPTH, now.timestamp()) for at in (None, *range(len(view.labels))[:_EDITIONS])
-    ]
+    similar = [other for other in similar if other not in copies]
+    editions = [edition(view, at, _DEPTH, now.timestamp()) for at in (None, *range(len(view.labels)))]
     return render_template(
         "article.html",
         article=stored,
@@ -62,8 +63,10 @@ def article() -> ResponseReturnValue:
         served=bool(view.eligibility.allowed(now.timestamp()).mask[row]),
         now=now,
         rules=[rule for rule in view.rule_plans.rules if row in view.eligibility.named(rule)],
-        similar=[other for other in similar if other not in copies][:_SIMILAR],
-        copies=copies[:_COPIES],
+        similar=similar,
+        similar_cut=Cut.asked(len(similar), _SIMILAR, "similar"),
+        copies=copies,
+        copies_cut=Cut.asked(len(copies), _COPIES, "copies"),
         places=[
             (each, place)
             for each in editions

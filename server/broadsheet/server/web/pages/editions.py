@@ -1,70 +1,92 @@
-"""The editions side by side, and one of them at length."""
-
-from collections.abc import Container
+"""The editions side by side, one of them at length, and naming its audience."""
 
 from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from broadsheet.model import Edition, Item
-from broadsheet.model.errors import NotFound
+from broadsheet.model import Edition
+from broadsheet.model.errors import Conflict, InvalidArgument, NotFound, Unavailable
 from broadsheet.server.newsroom.serving.editions import edition as edition_of
 from broadsheet.server.newsroom.serving.editions import position_of
+from broadsheet.server.newsroom.state.mirror import View
+from broadsheet.server.newsroom.writing import naming
 from broadsheet.server.newsroom.writing.succession import successor
-from broadsheet.server.web import forms
+from broadsheet.server.web import failures, forms, guards, own_stories
 from broadsheet.server.web.context import site
+from broadsheet.server.web.paging import Cut
 
-_FRONT, _LONG, _CARDS = 9, 60, 48
-#: A card shows this many of an edition's first articles, and then its own from this far down.
-_CARD, _LEADING, _DEPTH = 4, 2, 30
-#: An article that is not this high on the front page is an edition's own.
-_COMMON = 20
+_FRONT, _LONG, _CARDS, _MEMBERS = 9, 60, 48, 8
 
 
 def front() -> ResponseReturnValue:
-    """The largest clusters come first."""
+    """The largest audiences come first."""
     survey, mirror = site().surveyor.latest(), site().room.mirror
     view, now = mirror.view, mirror.clock().timestamp()
-    page = edition_of(view, None, _COMMON, now)
-    by_size = sorted(range(len(view.labels)), key=lambda at: -view.clusters.sizes[at] if view.clusters else 0)
-    start = max(forms.number(request.args, "from", int) or 0, 0)
-    common = {item.article.id for item in page.items}
-    editions = [
-        (edition_of(view, at, _DEPTH, now), view.labels[at]) for at in by_size[start : start + _CARDS]
-    ]
+    page, editions = edition_of(view, None, None, now), _editions(view, now)
+    owners = own_stories.owners(page, editions)
+    by_size = sorted(zip(editions, view.labels, strict=True), key=lambda pair: -pair[0].size)
+    cut = Cut.asked(len(by_size), _CARDS)
     return render_template(
         "front.html",
         page=page,
         length=_FRONT,
-        common=common,
-        cards=[(each, traits, _highlights(each, common)) for each, traits in editions],
-        clusters=len(by_size),
-        more=start + _CARDS if start + _CARDS < len(by_size) else None,
+        owners=owners,
+        listed=[(each, view.audiences.get(each.cluster or 0)) for each, _ in by_size],
+        cards=[(each, traits, own_stories.highlights(each, owners)) for each, traits in cut.of(by_size)],
+        cut=cut,
         survey=survey,
         stored=len(view.articles),
+        now=mirror.clock(),
     )
-
-
-def _highlights(edition: Edition, common: Container[str]) -> list[tuple[int, Item]]:
-    """(place, item), in order. On a day of big news, the first few alone are the same on every card."""
-    placed = list(enumerate(edition.items, 1))
-    rest = sorted(placed[_LEADING:], key=lambda pair: pair[1].article.id in common)
-    return placed[:_LEADING] + sorted(rest[: _CARD - _LEADING], key=lambda pair: pair[0])
 
 
 def edition(name: str) -> ResponseReturnValue:
-    cluster, mirror = forms.cluster(name), site().room.mirror
-    survey, view, now = site().surveyor.latest(), mirror.view, mirror.clock().timestamp()
+    return _edition(forms.cluster(name), request.args.get("called"))
+
+
+def rename(name: str) -> ResponseReturnValue:
+    guards.admit("admin")
+    cluster, called = forms.cluster(name), request.form.get("called", "")
+    if cluster is None:
+        raise InvalidArgument("name: the front page is not an audience, and keeps its name")
+    try:
+        naming.rename(site().room.mirror, cluster, called, request.form.get("seen"))
+    except NotFound:  # it has retired, and whether the name suits its successor is for the editor to say
+        return _edition(cluster, called)
+    except (Conflict, InvalidArgument, Unavailable) as error:
+        return _edition(cluster, called, *failures.told(error))
+    return redirect(url_for(".edition", name=cluster, renamed=1), 303)
+
+
+def _editions(view: View, now: float) -> list[Edition]:
+    return [edition_of(view, at, own_stories.DEPTH, now) for at in range(len(view.labels))]
+
+
+def _edition(
+    cluster: int | None, called: str | None, status: int = 200, problem: str = ""
+) -> ResponseReturnValue:
+    """`called` is a name that an editor has typed, and that is not saved."""
+    survey, mirror = site().surveyor.latest(), site().room.mirror
+    view, now = mirror.view, mirror.clock().timestamp()
     try:
         position = None if cluster is None else position_of(view, cluster)
     except NotFound:
-        return redirect(url_for(".edition", name=successor(view, cluster or 0) or "front"))
+        heir = successor(view, cluster or 0) or "front"
+        return redirect(url_for(".edition", name=heir, was=cluster, called=called))
+    whole = edition_of(view, position, None, now)
     members = [id for id, at in zip(survey.ids, survey.positions.tolist(), strict=True) if at == position]
-    return render_template(
+    page = render_template(
         "edition.html",
-        edition=edition_of(view, position, _LONG, now),
+        edition=whole,
+        cut=Cut.asked(len(whole.items), _LONG),
         traits=None if position is None else view.labels[position],
-        common={item.article.id for item in edition_of(view, None, _COMMON, now).items},
+        audience=view.audiences.get(cluster or 0),
+        predecessors=[id for id, heir in view.rule_plans.successors.items() if heir == cluster],
+        was=forms.number(request.args, "was", int),
+        owners=own_stories.owners(edition_of(view, None, None, now), _editions(view, now)) if cluster else {},
         rules=view.rule_plans.covering(cluster, now),
-        members=members[:8],
+        members=members[:_MEMBERS],
         survey=survey,
+        called=called,
+        problem=problem,
     )
+    return page, status

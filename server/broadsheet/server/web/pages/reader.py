@@ -1,42 +1,66 @@
 """One reader: their memberships, their history and their feed, explained."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from broadsheet.model.desk import Explanation
 from broadsheet.model.errors import NotFound
+from broadsheet.server.newsroom import limits
+from broadsheet.server.newsroom.serving import headlines
 from broadsheet.server.newsroom.serving.feeds import variant_for
-from broadsheet.server.web import guards
+from broadsheet.server.web import forms, guards, lookups
 from broadsheet.server.web.context import site
+from broadsheet.server.web.paging import Cut
 
-_FEED, _HISTORY = 15, 30
+_FEED, _HISTORY, _MATCHES = 15, 30, 10
 
 
 def reader() -> ResponseReturnValue:
-    room, id, asked = site().room, request.args.get("id", ""), request.args.get("article")
+    room, overview, admin = site().room, site().overview, guards.is_admin()
+    id, view = lookups.reader_id(request.args.get("id", "")), room.mirror.view
     try:
         stored = room.archive.reader(id)
     except NotFound:
         stored = None
-    feed, answer, problem = room.explaining.feed(id, _FEED), None, None
-    try:
-        answer = room.explaining.article(id, asked) if asked else None
-    except NotFound as error:
-        problem = str(error)
+    placement = room.feeds.placement(id)
+    allowed, _ = view.rule_plans.plan(placement.cluster, room.mirror.clock().timestamp())
+    feed_cut, feed = _feed(id, min(int(allowed.mask.sum()), limits.HITS))
+    history_cut = Cut.asked(overview.history_length(id), _HISTORY, "history") if admin else None
+
+    asked = forms.pasted(request.args.get("article", ""), lookups.summary)
+    known = lookups.summary(asked)
+    matches = [known] if known else headlines.matching(view, asked) if asked else []
+    match_cut = Cut.asked(len(matches), _MATCHES, "matches")
     return render_template(
         "reader.html",
         id=id,
         stored=stored,
-        placement=room.feeds.placement(id),
+        opted_out=admin and overview.has_opted_out(id),
+        placement=placement,
         feed=feed,
+        feed_cut=feed_cut,
         compared=lambda found: _compared(found, feed),
-        variant=variant_for(room.mirror.view, id),
-        history=site().overview.history(id, _HISTORY) if guards.is_admin() else None,
-        answer=answer,
-        problem=problem,
+        variant=variant_for(view, id),
+        history=history_cut and overview.history(id, history_cut.start, history_cut.size),
+        history_cut=history_cut,
+        asked=asked,
+        matches=match_cut.of(matches),
+        match_cut=match_cut,
+        answer=room.explaining.article(id, matches[0].id, history=admin) if len(matches) == 1 else None,
+        scanned=headlines.SCANNED if len(view.articles) > headlines.SCANNED else None,
     )
+
+
+def _feed(reader: str, most: int) -> tuple[Cut, list[Explanation]]:
+    """A feed leaves out copies and what was read, so its length is known only on its last page."""
+    cut = Cut.asked(most, _FEED)
+    feed = site().room.explaining.feed(reader, min(cut.stop + 1, limits.HITS), cut.start)
+    if len(feed) > cut.stop - cut.start:
+        return cut, feed[: cut.size]
+    return replace(cut, total=cut.start + len(feed)), feed
 
 
 def _compared(found: Explanation, feed: Sequence[Explanation]) -> list[tuple[str, float, float]]:
@@ -47,6 +71,9 @@ def _compared(found: Explanation, feed: Sequence[Explanation]) -> list[tuple[str
     own, *others = (
         {part.name: part.value for part in each.parts} | {"in all": each.score} for each in (found, *feed)
     )
+    if "personal" in own:  # it stands for all the parts that are withheld
+        for parts in others:
+            parts["personal"] = sum(parts.pop(name) for name in parts.keys() - own.keys())
     names = sorted(
         {name for parts in (own, *others) for name in parts}, key=lambda name: (name == "in all", name)
     )

@@ -1,73 +1,71 @@
-"""Listing, previewing, saving and removing rules."""
+"""Listing rules and their history, removing them, and undoing a change."""
 
-from urllib.parse import urlencode
-
-from flask import g, redirect, render_template, request, url_for
+from flask import render_template, request
 from flask.typing import ResponseReturnValue
-from werkzeug.datastructures import MultiDict
 
-from broadsheet.model.desk import Rule
-from broadsheet.model.errors import InvalidArgument, NotFound
-from broadsheet.server.newsroom.writing.rules import state_of
-from broadsheet.server.web import forms, guards
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.newsroom import checks
+from broadsheet.server.newsroom.writing.rule_edits import Collision, rule_of
+from broadsheet.server.newsroom.writing.rules import same, state_of
+from broadsheet.server.web import guards, lookups, notices
 from broadsheet.server.web.context import site
-from broadsheet.server.web.navigation import local_path
+from broadsheet.server.web.paging import Cut
+
+_RULES, _CHANGES = 100, 50
+_IDLE = "without effect"
+_HEADINGS = (_IDLE, "in force", "scheduled", "ended")
 
 
 def listing() -> ResponseReturnValue:
     mirror = site().room.mirror
-    by_state: dict[str, list[Rule]] = {"in force": [], "scheduled": [], "ended": []}
-    for rule in mirror.view.rule_plans.rules:
-        by_state[state_of(rule, mirror.clock())].append(rule)
-    return render_template("rules.html", by_state=by_state)
+    rules, now = mirror.view.rule_plans.rules, mirror.clock()
+    headed = [(_IDLE if lookups.why_none(rule) else state_of(rule, now), rule) for rule in rules]
+    cut = Cut.asked(len(rules), _RULES)
+    shown = cut.of(sorted(headed, key=lambda pair: _HEADINGS.index(pair[0])))
+    by_heading = {heading: [rule for under, rule in shown if under == heading] for heading in _HEADINGS}
+    return render_template("rules.html", by_heading=by_heading, cut=cut)
 
 
-def draft() -> ResponseReturnValue:
-    """The form, and under it what the rule would do."""
-    rule_plans = site().room.mirror.view.rule_plans
-    if "change" not in request.args:
-        return _form(request.args)
-    for rule in rule_plans.rules:
-        if rule.id == request.args["change"]:
-            return _form(forms.fields_of(rule, rule_plans.successors))
-    raise NotFound("id: that rule has been removed")
-
-
-def _form(form: "MultiDict[str, str]") -> ResponseReturnValue:
-    room, preview, problem = site().room, None, None
-    if form.get("name") or "preview" in form or request.method == "POST":
-        try:
-            preview = room.explaining.preview(forms.rule(form, ""), form.get("reader") or None)
-        except InvalidArgument as error:
-            problem = str(error)
-    page = render_template(
-        "rule.html",
-        form=form,
-        preview=preview,
-        problem=problem,
-        now=room.mirror.clock(),
-        clusters=list(room.editions.clusters()),
-        sections=sorted(room.mirror.view.articles.section_names),
-    )
-    return page, 400 if problem else 200
-
-
-def save() -> ResponseReturnValue:
-    guards.admit("admin")
-    try:
-        rule = site().room.rules.put(forms.rule(request.form, g.key.name if g.key else "the desk"))
-    except InvalidArgument:
-        return _form(request.form)
-    # Undoing a change would remove the rule, so only a new one is announced.
-    return _back() if request.form.get("id") else _back(saved=rule.id)
+def history() -> ResponseReturnValue:
+    """Of every rule, or of one. Only a change that still stands can be undone."""
+    room, id = site().room, request.args.get("id", "")
+    checks.identifier("id", id or "-")
+    cut = Cut.asked(room.rule_edits.history(id, 0, 0)[0], _CHANGES)
+    stored = {rule.id: rule for rule in room.mirror.catch_up().rule_plans.rules}
+    changes = room.rule_edits.history(id, cut.start, cut.size)[1]
+    standing = {
+        rule_of(change).id: change.id
+        for change in reversed(changes)
+        if same(stored.get(rule_of(change).id), change.after)
+    }
+    return render_template("history.html", changes=changes, standing=standing.values(), cut=cut)
 
 
 def remove() -> ResponseReturnValue:
+    """A GET asks first, and so does a request that met another editor's change."""
     guards.admit("admin")
-    site().room.rules.delete(request.form.get("id", ""))
-    return _back(removed="1")
+    room, ids, collision = site().room, request.values.getlist("id"), None
+    checks.identifiers("id", ids or [""])
+    if request.method == "POST":
+        try:
+            edit = room.rule_edits.remove(ids, notices.editor(), request.values.get("seen", ""))
+            return notices.announce("removed", edit)
+        except Collision as error:
+            collision = error
+    found = [rule for rule in room.mirror.catch_up().rule_plans.rules if rule.id in ids]
+    return render_template("remove.html", found=found, collision=collision), 409 if collision else 200
 
 
-def _back(**notice: str) -> ResponseReturnValue:
-    path = local_path(request.form.get("back") or url_for(".listing"))
-    return redirect(f"{path}{'&' if '?' in path else '?'}{urlencode(notice)}" if notice else path, 303)
+def undo() -> ResponseReturnValue:
+    """A GET asks first."""
+    guards.admit("admin")
+    edits, ids, collision = site().room.rule_edits, notices.edits_in(request.values.getlist("undo")), None
+    if not ids:
+        raise InvalidArgument("undo: say which change to undo")
+    if request.method == "POST":
+        try:
+            return notices.announce("undone", edits.undo(ids, notices.editor()))
+        except Collision as error:
+            collision = error
+    page = render_template("undo.html", changes=list(map(edits.change, ids)), collision=collision)
+    return page, 409 if collision else 200
