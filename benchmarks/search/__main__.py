@@ -1,4 +1,4 @@
-"""Print the table of search targets, and draw recall against speed. Exits 1 if a target is missed."""
+"""Print the table of search targets. Exits 1 if a target is missed."""
 
 import argparse
 import sys
@@ -9,8 +9,7 @@ import numba
 from llvmlite import binding
 from threadpoolctl import threadpool_limits
 
-from benchmarks import ROOT
-from benchmarks.search import plot, targets, workloads
+from benchmarks.search import contenders, plot, targets, workloads
 from broadsheet.server.index import warm
 
 REAL = ("mind", "vnexpress", "sift")
@@ -35,12 +34,16 @@ def rows(options):
     curves = {}
     for name in filter(options.only.__contains__, REAL):
         workload = getattr(workloads, name)()
-        measured = targets.curves(workload, options.reuse)
-        curves["{}, {:,} × {}".format(workload.name, *workload.vectors.shape)] = measured
+        peers = [*contenders.hnsw(workload, options.reuse), *contenders.ivf(workload, options.reuse)]
+        measured = targets.at_target(workload, peers)
         yield from targets.real(workload, measured)
         if name == "mind":
             yield from targets.rare_filter(workload)
-    if len(curves) == len(REAL):
+            yield from targets.dot(workload)
+        if options.plot:
+            title = "{}, {:,} × {}".format(workload.name, *workload.vectors.shape)
+            curves[title] = targets.curves(workload, peers, measured)
+    if curves:
         plot.draw(curves, machine(), options.plot)
     if "million" in options.only:
         yield from targets.million(options.reuse)
@@ -50,9 +53,9 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.search", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument(
-        "--reuse", action="store_true", help="take FAISS's builds and their times from the last run"
+        "--reuse", action="store_true", help="search FAISS's last builds again, and compare no build times"
     )
-    parser.add_argument("--plot", type=Path, default=ROOT / "docs" / "images" / "search.png")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw recall against speed there")
     options = parser.parse_args()
     threadpool_limits(1)
     faiss.omp_set_num_threads(1)

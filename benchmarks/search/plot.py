@@ -6,12 +6,12 @@ from matplotlib.ticker import NullLocator, StrMethodFormatter
 from benchmarks.search import contenders
 
 STYLES = {
-    contenders.SCANNING: {"color": "#b2182b", "marker": "o", "linewidth": 2.2},
-    contenders.PROBING: {"color": "#ef8a62", "marker": "o", "linewidth": 2.2},
+    contenders.TUNED: {"color": "#b2182b", "marker": "o", "linewidth": 2.2},
+    contenders.SCANNING: {"color": "#ef8a62", "marker": "o"},
+    contenders.TABLES: {"color": "#808080", "marker": "o"},
     contenders.FLAT: {"color": "#b2182b", "marker": "*", "markersize": 13, "linestyle": ""},
     contenders.HNSW: {"color": "#2166ac", "marker": "s"},
     contenders.IVF: {"color": "#67a9cf", "marker": "^"},
-    contenders.FAISS_LSH: {"color": "#808080", "marker": "v"},
     contenders.FAISS_FLAT: {"color": "#2166ac", "marker": "*", "markersize": 13, "linestyle": ""},
 }
 

@@ -1,4 +1,4 @@
-"""Timing by processor time, on one thread."""
+"""Timing by the processor time of the one thread that does the work."""
 
 import time
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ import numpy as np
 
 def timed(function, *arguments, **options):
     """The result, and the seconds it took."""
-    start = time.process_time()
+    start = time.thread_time()
     result = function(*arguments, **options)
-    return result, time.process_time() - start
+    return result, time.thread_time() - start
 
 
 def race(*functions, rounds=5):
@@ -24,7 +24,7 @@ class Contender:
 
     family: str
     setting: str
-    build_seconds: float
+    build_seconds: float | None  # None unless it was built in this run
     search: object
     memory: float = 0.0  # as a multiple of the vectors', where it is known
     recall: float = 0.0

@@ -24,7 +24,7 @@ class Workload:
 
     @cached_property
     def flat(self):
-        index = faiss.IndexFlatL2(self.vectors.shape[1])
+        index = (faiss.IndexFlatIP if self.metric == "dot" else faiss.IndexFlatL2)(self.vectors.shape[1])
         index.add(self.vectors)
         return index
 
@@ -33,12 +33,17 @@ class Workload:
         return np.sort(self.distances(self.flat.search(self.queries, 2 * K)[1]))[:, K - 1 : K]
 
     def distances(self, rows):
-        gaps = self.vectors[rows].astype(np.float64) - self.queries[:, None]
-        return np.where(rows < 0, np.inf, np.linalg.norm(gaps, axis=2))
+        found, queries = self.vectors[rows].astype(np.float64), self.queries[:, None]
+        apart = (
+            -np.sum(found * queries, axis=2)
+            if self.metric == "dot"
+            else np.linalg.norm(found - queries, axis=2)
+        )
+        return np.where(rows < 0, np.inf, apart)
 
     def recall(self, rows):
         """The share of answers that are as near as the true k-th."""
-        return float(np.mean(self.distances(rows) <= self.kth_distances * (1 + 1e-6)))
+        return float(np.mean(self.distances(rows) <= self.kth_distances + 1e-6 * np.abs(self.kth_distances)))
 
 
 def held_out(name, metric, vectors, queries=QUERIES):

@@ -6,7 +6,9 @@ from scipy.spatial.distance import cdist
 from broadsheet.server.index import LSH, METRICS, Flat, KDTree
 
 SHAPES = ("gaussian", "off-centre", "sparse", "clustered", "repeated", "uneven")
-PAIRS = [(i, m) for i in (Flat, KDTree, LSH) for m in METRICS if (i, m) != (KDTree, "jaccard")]
+PAIRS = [
+    (i, m) for i in (Flat, KDTree, LSH) for m in METRICS if i is not KDTree or m not in ("jaccard", "dot")
+]
 PAIR_NAMES = [f"{index.kind}-{metric}" for index, metric in PAIRS]
 
 
@@ -38,6 +40,8 @@ def truth(metric, queries, vectors, weights=None):
     queries, vectors = np.asarray(queries, np.float64), np.asarray(vectors, np.float64)
     if metric == "jaccard":
         return cdist(queries != 0, vectors != 0, "jaccard")
+    if metric == "dot":
+        return -np.einsum("qj,nj->qn", queries, vectors)
     if metric == "hamming":
         return cdist(queries != 0, vectors != 0, "cityblock")
     name = {"manhattan": "cityblock", "scaled_euclidean": "euclidean"}.get(metric, metric)
@@ -47,7 +51,7 @@ def truth(metric, queries, vectors, weights=None):
 def assert_well_formed(distances, rows, table, k):
     """Real rows, each once, with their true distances, nearest first and ties by row."""
     assert distances.shape == rows.shape == (len(table), min(k, table.shape[1]))
-    assert np.all(rows >= 0) and np.all(distances >= 0)
+    assert np.all(rows >= 0) and (np.all(distances >= 0) or np.any(table < 0))
     np.testing.assert_allclose(distances, np.take_along_axis(table, rows, axis=1), rtol=1e-6, atol=1e-14)
     rise = np.diff(distances)
     assert np.all((rise > 0) | ((rise == 0) & (np.diff(rows) > 0)))
@@ -60,4 +64,4 @@ def assert_exact(distances, rows, table, k):
 
 def recall(distances, table):
     kth = np.sort(table)[:, distances.shape[1] - 1, None]
-    return np.mean(distances <= kth * (1 + 1e-6) + 1e-14)
+    return np.mean(distances <= kth + 1e-6 * np.abs(kth) + 1e-14)

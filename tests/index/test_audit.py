@@ -17,7 +17,7 @@ from tests.index.shapes import PAIR_NAMES, PAIRS, make
 
 def filled(shape, size, dimension, metric="cosine", **settings):
     vectors, _, weights = make(shape, metric, size, dimension)
-    ids = [f"a{slot}" for slot in range(size)]
+    ids = [f"a{handle}" for handle in range(size)]
     return LiveIndex(IndexSettings(metric=metric, weights=weights, **settings), range(size), ids, vectors)
 
 
@@ -120,15 +120,15 @@ def test_alpha_is_judged_by_its_promise(monkeypatch):
 def test_it_asks_only_eligible_vectors_that_tuning_never_saw(monkeypatch):
     index, asked, ask = filled("gaussian", 1600, 16, kind="lsh"), set(), auditing._Trial.ask
 
-    def spy(trial, slots, vectors, chosen, among):
-        asked.update(slots[chosen].tolist())
-        ask(trial, slots, vectors, chosen, among)
+    def spy(trial, handles, vectors, chosen, among):
+        asked.update(handles[chosen].tolist())
+        ask(trial, handles, vectors, chosen, among)
 
     monkeypatch.setattr(auditing._Trial, "ask", spy)
     result = audit(index, among=Selection(np.ones(1400, bool)))
     main = index.segments[0]
     assert (result.size, result.queries) == (1400, 200) and max(asked) < 1400
-    assert len(main.index.tuned_on) and asked.isdisjoint(main.slots[main.index.tuned_on].tolist())
+    assert len(main.index.tuned_on) and asked.isdisjoint(main.handles[main.index.tuned_on].tolist())
 
 
 def test_the_interval_covers_the_true_recall():

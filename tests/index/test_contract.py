@@ -56,10 +56,11 @@ def test_a_batch_gives_what_single_queries_give(index, metric):
 @every_pair
 def test_ties_go_by_row(index, metric):
     vectors, _, weights = make("repeated", metric, 3000, 12)
-    copies = np.flatnonzero(truth(metric, vectors[:1], vectors, weights)[0] < 1e-12)
+    (table,) = truth(metric, vectors[:1], vectors, weights)
+    copies = np.flatnonzero(table < table.min() + 1e-12)
     distances, rows = index(vectors, metric, weights=weights).search(vectors[0], len(copies) // 2 + 1)
     assert rows[0].tolist() == copies[: len(copies) // 2 + 1].tolist()
-    assert not distances.any()
+    assert np.all(distances == distances[0, 0]) and (metric == "dot" or not distances.any())
 
 
 @every_pair

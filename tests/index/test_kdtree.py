@@ -7,7 +7,7 @@ from broadsheet.server.index import METRICS, KDTree, Work
 from tests.index.shapes import SHAPES, assert_exact, assert_well_formed, make, truth
 
 
-@pytest.mark.parametrize("metric", [metric for metric in METRICS if metric != "jaccard"])
+@pytest.mark.parametrize("metric", [metric for metric in METRICS if metric not in ("jaccard", "dot")])
 def test_every_answer_is_within_alpha_of_the_truth(metric):
     inexact = 0
     for seed in range(30):

@@ -18,9 +18,9 @@ def filled(vectors, **settings):
     return LiveIndex(IndexSettings(**settings), range(len(vectors)), names(range(len(vectors))), vectors)
 
 
-def names(slots):
-    """Ids whose order is not that of their slots."""
-    return [f"{slot * 7919 % 10007}-{slot}" for slot in slots]
+def names(handles):
+    """Ids whose order is not that of their handles."""
+    return [f"{handle * 7919 % 10007}-{handle}" for handle in handles]
 
 
 def nearest(index, query, k, **options):
@@ -28,31 +28,32 @@ def nearest(index, query, k, **options):
 
 
 @pytest.mark.parametrize(
-    ("kind", "metric"), [*((kind, "cosine") for kind in KINDS), ("lsh", "jaccard"), ("kdtree", "hamming")]
+    ("kind", "metric"),
+    [*((kind, "cosine") for kind in KINDS), ("lsh", "jaccard"), ("lsh", "dot"), ("kdtree", "hamming")],
 )
 def test_any_run_of_writes_matches_a_dictionary(kind, metric):
     random = np.random.default_rng(0)
     pool, queries, _ = make("repeated", metric, 500, 6, queries=3)
     index, stored = filled(pool[:0], kind=kind, metric=metric), {}
     for turn in range(120):
-        slots = random.integers(700, size=int(2 ** random.uniform(0, 8)))
+        handles = random.integers(700, size=int(2 ** random.uniform(0, 8)))
         if random.random() < 0.6:
-            vectors = pool[random.integers(500, size=len(slots))]
-            index.put(slots, names(slots), sparse.csr_array(vectors) if metric == "jaccard" else vectors)
-            stored.update(zip(slots.tolist(), vectors, strict=True))
+            vectors = pool[random.integers(500, size=len(handles))]
+            index.put(handles, names(handles), sparse.csr_array(vectors) if metric == "jaccard" else vectors)
+            stored.update(zip(handles.tolist(), vectors, strict=True))
         else:
-            index.delete(slots)
-            stored = {slot: vector for slot, vector in stored.items() if slot not in slots}
+            index.delete(handles)
+            stored = {handle: vector for handle, vector in stored.items() if handle not in handles}
         if turn % 40 == 20:
             index.settle()
         assert len(index) == len(stored)
         mask = random.random(600) < random.choice([0.02, 0.5, 1])
-        eligible = [slot for slot in stored if slot < 600 and mask[slot]]
-        table = truth(metric, queries, np.reshape([stored[slot] for slot in eligible], (-1, 6))).round(9)
+        eligible = [handle for handle in stored if handle < 600 and mask[handle]]
+        table = truth(metric, queries, np.reshape([stored[handle] for handle in eligible], (-1, 6))).round(9)
         for (_, found), row in zip(index.search(queries, 12, among=Selection(mask)), table, strict=True):
             assert (
                 found.tolist()
-                == [slot for *_, slot in sorted(zip(row, names(eligible), eligible, strict=True))][:12]
+                == [handle for *_, handle in sorted(zip(row, names(eligible), eligible, strict=True))][:12]
             )
     index.close()
 
@@ -69,8 +70,10 @@ def test_filters_of_any_share_keep_recall_even_when_they_exclude_the_neighbourho
     vectors, queries, _ = make("clustered", "cosine", 12_000, 24, queries=150)
     index, chance = filled(vectors, **options), np.random.default_rng(0).random(len(vectors))
     for mask in chance < 0.99, chance < 0.4, chance < 0.1, chance < 0.01, vectors[:, 0] > 0.5:
-        distances, slots = map(np.array, zip(*index.search(queries, 10, among=Selection(mask)), strict=True))
-        assert slots.shape == (150, 10) and mask[slots].all()
+        distances, handles = map(
+            np.array, zip(*index.search(queries, 10, among=Selection(mask)), strict=True)
+        )
+        assert handles.shape == (150, 10) and mask[handles].all()
         exact = options["kind"] == "kdtree" or mask.mean() < 0.05
         assert recall(distances, truth("cosine", queries, vectors[mask])) >= (1 if exact else 0.95)
 
@@ -90,9 +93,9 @@ def test_deletes_and_replacements_show_at_once(kind):
 
 def test_a_refused_put_changes_nothing():
     index = filled([[1, 0, 0]])
-    for slots, vectors in ([0, 1], [[0, 1, 0], [np.nan, 0, 0]]), ([0], [[1, 0]]), ([0, 1], [[0, 1, 0]]):
+    for handles, vectors in ([0, 1], [[0, 1, 0], [np.nan, 0, 0]]), ([0], [[1, 0]]), ([0, 1], [[0, 1, 0]]):
         with pytest.raises(InvalidArgument):
-            index.put(slots, names(slots), vectors)
+            index.put(handles, names(handles), vectors)
     assert [part.tolist() for part in index.search([[1, 0, 0]], 5)[0]] == [[0], [0]]
 
 
@@ -133,8 +136,8 @@ def test_searches_beside_writes_always_see_a_whole_index():
         readers = [pool.submit(read) for _ in range(2)]
         try:
             for start in range(1500, 3000, 50):
-                slots = [7, *range(start, start + 50)]
-                index.put(slots, names(slots), vectors[slots])
+                handles = [7, *range(start, start + 50)]
+                index.put(handles, names(handles), vectors[handles])
                 index.delete([start - 1000])
                 assert nearest(index, vectors[start], 1) == [start]
             index.settle()
@@ -151,9 +154,9 @@ def test_memory_levels_off_under_churn():
     index.search(vectors[:1], 1)
     before = index.describe().bytes
     for turn in range(200):
-        slots = np.arange(100) + 100 * turn
-        index.delete(slots)
-        index.put(slots + 2000, names(slots + 2000), vectors[slots % 2000])
+        handles = np.arange(100) + 100 * turn
+        index.delete(handles)
+        index.put(handles + 2000, names(handles + 2000), vectors[handles % 2000])
     index.settle()
     assert len(index) == 2000 and index.describe().bytes < 1.2 * before and len(index.segments) <= 3
 
@@ -201,13 +204,13 @@ def test_a_switch_keeps_the_vectors_and_the_writes_since():
         index.switch(IndexSettings(metric="euclidean"))
 
 
-def test_a_table_by_slot_is_copied_and_many_ties_go_by_id():
-    slots = np.random.default_rng(0).permutation(9000)[:5000].tolist()
+def test_a_table_by_handle_is_copied_and_many_ties_go_by_id():
+    handles = np.random.default_rng(0).permutation(9000)[:5000].tolist()
     table = np.zeros((9000, 2), np.float32)  # cosine would refuse the rows that are left so
-    table[slots] = 1
-    index = LiveIndex(IndexSettings("flat"), slots, names(slots), table, by_slot=True)
+    table[handles] = 1
+    index = LiveIndex(IndexSettings("flat"), handles, names(handles), table, by_handle=True)
     table[:] = np.nan
-    assert names(nearest(index, [1, 1], 5000)) == sorted(names(slots))
+    assert names(nearest(index, [1, 1], 5000)) == sorted(names(handles))
 
 
 def test_a_request_overrules_the_settings_alpha():
@@ -237,7 +240,7 @@ def test_settings_survive_json():
     ("options", "message"),
     [
         ({"kind": "hnsw"}, "choose from auto, flat, kdtree, lsh"),
-        ({"metric": "dot"}, "choose from euclidean"),
+        ({"metric": "l2"}, "choose from euclidean"),
         ({"kind": "kdtree", "metric": "jaccard"}, "use lsh or flat"),
         ({"alpha": 0.9}, "alpha"),
         ({"recall": 1.1}, "recall"),

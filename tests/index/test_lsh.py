@@ -3,6 +3,7 @@ import pytest
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.index import LSH, METRICS, Flat, Work
+from broadsheet.server.index.subset import Subset
 from tests.datasets import dataset
 from tests.index.shapes import assert_exact, assert_well_formed, make, recall, truth
 
@@ -104,7 +105,7 @@ def test_the_seed_decides_the_answers():
     assert np.array_equal(first, again) and not np.array_equal(first, other)
 
 
-@pytest.mark.parametrize("metric", ["cosine", "euclidean", "manhattan"])
+@pytest.mark.parametrize("metric", ["cosine", "dot", "euclidean", "manhattan"])
 @pytest.mark.parametrize(("name", "file"), [("sift", "base.npy"), ("globo", "embeddings.npy")])
 def test_real_vectors(name, file, metric):
     points = np.random.default_rng(0).permutation(np.load(dataset(name) / file))
@@ -118,3 +119,20 @@ def test_real_vectors(name, file, metric):
 def test_bad_options_are_refused_by_name(options):
     with pytest.raises(InvalidArgument, match=f"^{next(iter(options))}:"):
         LSH([[1, 0]], **options)
+
+
+def test_learned_bins_spare_most_codes_and_keep_recall_under_a_filter_that_is_far_from_the_query():
+    """Topics that overlap, as those of text do, so that hash tables cannot pay."""
+    random = np.random.default_rng(0)
+    topics = random.standard_normal((200, 96), np.float32)
+    first, second = random.integers(200, size=(2, 12_200))
+    points = topics[first] + 0.6 * topics[second] + 0.7 * random.standard_normal((12_200, 96), np.float32)
+    vectors, queries, work = points[200:], points[:200], Work()
+    index = LSH(vectors)
+    assert (index.mode, index.tables) == ("probed bins", 0)
+    assert overlap(index, queries, work=work) >= 0.95
+    assert work.candidates < 0.3 * len(vectors) * len(queries)
+    assert all(overlap(index, queries, k) >= 0.95 for k in (1, 100))
+    for mask in first[200:] < 40, random.random(len(vectors)) < 0.1:
+        distances, rows = index.among(Subset(mask), queries, 10, 1.0, Work())
+        assert mask[rows].all() and recall(distances, truth("cosine", queries, vectors[mask])) >= 0.95

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
@@ -14,13 +14,18 @@ from .lsh import LSH
 from .reference import faiss_nearest, faiss_seconds, true_distances
 from .rows import Picked
 from .segments import Segment, Selection, stored
-
-if TYPE_CHECKING:
-    from .live import LiveIndex
+from .settings import IndexSettings
 
 FILTER_SHARES = (0.5, 0.2, 0.02)  # of the rows, for the audit's own filters
 TIE = 1e-6  # distances within this share of each other are equal
 Z = 1.96
+
+
+class Audited(Protocol):
+    """What the audit reads of a `LiveIndex`."""
+
+    segments: tuple[Segment, ...]
+    settings: IndexSettings
 
 
 @dataclass(frozen=True)
@@ -60,9 +65,9 @@ class _Trial:
     seconds: list[float] = field(default_factory=list)
     work: Work = field(default_factory=Work)
 
-    def ask(self, slots: Longs, vectors: Picked, asked: Longs, among: Selection | None) -> None:
-        """`slots` and `vectors` are of all the rows that `among` admits, and `asked` indexes them."""
-        k = min(self.k, len(slots) - 1)
+    def ask(self, handles: Longs, vectors: Picked, asked: Longs, among: Selection | None) -> None:
+        """`handles` and `vectors` are of all the rows that `among` admits, and `asked` indexes them."""
+        k = min(self.k, len(handles) - 1)
         if k < 1 or not len(asked):
             return
         queries = [vectors[row : row + 1] for row in asked]
@@ -77,21 +82,21 @@ class _Trial:
         metric = self.snapshot[0].index.metric
         # FAISS ranks in float32, so take more than k from it and settle their order in float64.
         references = faiss_nearest(metric, vectors, asked, 2 * k + 1)
-        row_of = np.full(max(int(s.slots.max(initial=0)) for s in self.snapshot) + 1, -1)
-        row_of[slots] = np.arange(len(slots))
+        row_of = np.full(max(int(s.handles.max(initial=0)) for s in self.snapshot) + 1, -1)
+        row_of[handles] = np.arange(len(handles))
         for row, query, (_, answer), reference in zip(asked, queries, answers, references, strict=True):
-            found = row_of[answer[answer != slots[row]][:k]]
+            found = row_of[answer[answer != handles[row]][:k]]
             ours = np.sort(true_distances(metric, query, vectors[np.unique(found[found >= 0])]))
             truth = np.sort(true_distances(metric, query, vectors[reference[reference != row]]))[:k]
             self.recalls.append(self._recall(ours, np.append(truth, np.full(k - len(truth), np.inf))))
 
     def _recall(self, ours: np.ndarray, truth: np.ndarray) -> float:
         """With alpha, the share of ranks that keep its promise. Otherwise the overlap, allowing for ties."""
-        limits = truth * self.alpha * (1 + TIE)
+        limits = truth * self.alpha * (1 + np.copysign(TIE, truth))
         if self.alpha > 1:
             return float(np.sum(ours <= limits[: len(ours)])) / len(truth)
         # A copy of the k-th answer cannot stand in for a nearer one that was missed.
-        edge = truth[-1] * (1 - TIE)
+        edge = truth[-1] * (1 - np.copysign(TIE, truth[-1]))
         nearer = int(np.sum(ours < edge))
         tied = min(int(np.sum(ours <= limits[-1])) - nearer, int(np.sum(truth >= edge)))
         return (nearer + tied) / len(truth)
@@ -108,7 +113,7 @@ class _Trial:
 
 
 def audit(
-    index: "LiveIndex", *, queries: int = 200, k: int = 10, seed: int = 0, among: Selection | None = None
+    index: Audited, *, queries: int = 200, k: int = 10, seed: int = 0, among: Selection | None = None
 ) -> AuditResult:
     """Measure the recall and speed of `index` within `among`, while it goes on serving.
 
@@ -119,22 +124,22 @@ def audit(
     random = np.random.default_rng(check_whole(seed, "seed", 0))
     snapshot = index.segments
     main = snapshot[0].index
-    slots, vectors, _ = stored(snapshot, among)
-    tuned = snapshot[0].slots[main.tuned_on] if isinstance(main, LSH) else slots[:0]
-    unseen = ~np.isin(slots, tuned)
+    handles, vectors, _ = stored(snapshot, among)
+    tuned = snapshot[0].handles[main.tuned_on] if isinstance(main, LSH) else handles[:0]
+    unseen = ~np.isin(handles, tuned)
 
     def draw(fresh: Mask, count: int) -> Longs:
         return random.permutation(np.flatnonzero(fresh))[:count]
 
     alpha = index.settings.alpha if main.kind == "kdtree" else 1.0
     plain, filtered = _Trial(snapshot, k, alpha), _Trial(snapshot, k, alpha)
-    plain.ask(slots, vectors, chosen := draw(unseen, queries), among)
+    plain.ask(handles, vectors, chosen := draw(unseen, queries), among)
     for share in FILTER_SHARES:
-        kept = np.flatnonzero(random.random(len(slots)) < share)
-        mask = np.zeros(slots.max(initial=0) + 1, np.bool_)
-        mask[slots[kept]] = True
+        kept = np.flatnonzero(random.random(len(handles)) < share)
+        mask = np.zeros(handles.max(initial=0) + 1, np.bool_)
+        mask[handles[kept]] = True
         some = draw(unseen[kept], -(-queries // len(FILTER_SHARES)))
-        filtered.ask(slots[kept], vectors.only(kept), some, Selection(mask))
+        filtered.ask(handles[kept], vectors.only(kept), some, Selection(mask))
 
     asked = len(plain.recalls)
     recall, low, high = plain.interval()
@@ -149,7 +154,7 @@ def audit(
         kind=main.kind,
         metric=main.metric.name,
         mode=mode,
-        size=len(slots),
+        size=len(handles),
         queries=asked,
         k=k,
         recall=recall,

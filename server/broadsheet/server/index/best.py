@@ -1,15 +1,15 @@
 """The k best answers so far, as a sorted array of keys.
 
-A key is one int64: a non-negative float64 rounded to 24 bits of mantissa, with a row number in the bits
-that this frees. Comparing keys compares distances and breaks ties by row, and the rounding makes the
-same distance reached by different arithmetic a tie.
+A key is one int64: the bits of a float64 rounded to 24 bits of mantissa, negated if it is below zero, with a
+row number in the bits that rounding frees. Comparing keys compares distances and breaks ties by row, and
+the rounding makes the same distance reached by different arithmetic a tie.
 """
 
 from typing import Any
 
 import numpy as np
 
-from broadsheet.server.jit import inlined
+from broadsheet.server.jit import inlined, kernel_without_gil
 
 from .arrays import Doubles, Longs, round_up
 from .simd import greater, lesser, load, slide, splat, store
@@ -28,19 +28,35 @@ def vacancies(queries: int, k: int) -> Longs:
 
 def unpack(best: Longs, k: int) -> tuple[Doubles, Longs]:
     """The values and the rows of the first k keys of each list."""
-    rows = best[:, :k] & ROW_MASK
-    return (best[:, :k] - rows).view(np.float64), rows
+    shape = len(best), k
+    values, rows = np.empty(shape), np.empty(shape, np.int64)
+    _unpack(best, values, rows)
+    return values, rows
+
+
+@inlined
+def _value(bits: int) -> float:
+    size = np.int64(abs(bits)).view(np.float64)
+    return -size if bits < 0 else size
+
+
+@kernel_without_gil
+def _unpack(best: Longs, values: Doubles, rows: Longs) -> None:
+    for q in range(len(rows)):
+        for i in range(rows.shape[1]):
+            values[q, i], rows[q, i] = _value(best[q, i] & ~ROW_MASK), best[q, i] & ROW_MASK
 
 
 @inlined
 def pack(value: float, row: int) -> Any:
-    return (np.float64(value).view(np.int64) + (1 << ROW_BITS - 1)) & ~ROW_MASK | row
+    bits = (np.float64(abs(value)).view(np.int64) + (1 << ROW_BITS - 1)) & ~ROW_MASK
+    return (-bits if value < 0 else bits) | row
 
 
 @inlined
 def ceiling(key: int) -> float:
     """No value above this can make a key lower than `key`."""
-    return np.int64(key | ROW_MASK).view(np.float64)
+    return _value(key | ROW_MASK)
 
 
 @inlined

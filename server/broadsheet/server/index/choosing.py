@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from .flat import Flat, Index
-from .kdtree import KDTree
+from .kdtree import UNBOUNDED, KDTree
 from .lsh import LSH
 from .points import Points
 from .settings import IndexSettings
@@ -23,7 +23,7 @@ def build(settings: IndexSettings, points: Points) -> tuple[Index, str]:
         return _make(settings.kind, settings, points), f"The settings ask for {settings.kind}."
     if points.size < WORTH_MEASURING:
         return Flat(points), f"Flat search is exact, and no index pays below {WORTH_MEASURING:,} vectors."
-    tree_fits = points.metric.name != "jaccard" and points.dimension <= TREE_DIMENSIONS
+    tree_fits = points.metric.name not in UNBOUNDED and points.dimension <= TREE_DIMENSIONS
     indexes = [
         _make(kind, settings, points) for kind in ("flat", "kdtree", "lsh") if tree_fits or kind != "kdtree"
     ]

@@ -47,38 +47,42 @@ class CellFamily:
     data's centre. So where neighbours are far apart, as in text, the bits are those of orthogonal random
     hyperplanes; in tight clusters, further walls tell apart points that hyperplanes would not.
 
+    For the dot product, they are the same, of vectors that `DensePoints.places` has brought to one length.
+
     For Manhattan, a projection is one feature, and the walls are shifted at random. Then the chance that
     a bit differs is proportional to the distance, which separates better than Cauchy projections do.
     """
 
     def __init__(self, points: DensePoints, pairs: Longs, random: np.random.Generator) -> None:
-        self._points, dimension = points, points.dimension
+        self._points, dimension = points, points.place_width
         near, far = (points.places(points.vectors[rows]).astype(np.float64) for rows in pairs)
         gaps = np.abs(near - far)
         if points.metric.squared:
             size = max(BITS, 1 << (dimension - 1).bit_length())
             reach = _reach(np.linalg.norm(gaps, axis=1) / np.sqrt(size), 1e6)
-            self._features = np.empty(0, np.int32)
-            self._factors: Singles = random.choice(np.array([-1, 1], np.float32), (3, size)) / np.float32(
+            features = np.empty(0, np.int32)
+            factors: Singles = random.choice(np.array([-1, 1], np.float32), (3, size)) / np.float32(
                 np.sqrt(size)
             )
-            self._factors[0] /= CELL * reach
+            factors[0] /= CELL * reach
             shifts: Doubles = random.normal(0, DITHER / CELL if reach < 1e6 else 0, BITS)
         else:
             size = round_up(dimension, BITS)
             strangers = np.abs(near - np.roll(near, 1, axis=0))
             width = min(FEATURE_CELL * _reach(_typical(gaps), 50), 2 * _reach(_typical(strangers), 50))
-            self._features = np.resize(random.permutation(dimension), size).astype(np.int32)
+            features = np.resize(random.permutation(dimension), size).astype(np.int32)
             # Cells differ in width, or points a whole number of them apart would look alike.
             widths = width * size / BITS * random.uniform(0.8, 1.25, (1, size))
-            self._factors = (1 / widths).astype(np.float32)
+            factors = (1 / widths).astype(np.float32)
             # The walls on one feature are spread evenly, which takes noise out of the count.
             turns = np.arange(size) // dimension / -(-size // dimension)
-            shifts = random.random(dimension)[self._features] + turns
-        self._shifts = shifts.astype(np.float32)
+            shifts = random.random(dimension)[features] + turns
         # The farthest tenth is left out, so that an outlier cannot drag every wall away.
         middle = np.argsort(np.abs(near - np.median(near, axis=0)).sum(axis=1))[: len(near) * 9 // 10 + 1]
-        self._centre = near[middle].mean(axis=0).astype(np.float32)
+        centre = near[middle].mean(axis=0).astype(np.float32)
+        self.projections = size
+        #: The last arguments of `hash_cells`.
+        self.hashing = centre, factors, features, shifts.astype(np.float32)
 
     def hash(self, queries: DenseQueries) -> tuple[Words, Singles]:
         count = len(queries.places)
@@ -93,10 +97,7 @@ class CellFamily:
         return codes
 
     def _hash(self, places: Singles, codes: Words, sureness: Singles) -> None:
-        values = np.empty(self._factors.shape[1], np.float32)
-        _hash_cells(
-            places, self._centre, self._factors, self._features, self._shifts, codes, sureness, values
-        )
+        hash_cells(places, codes, sureness, np.empty(self.projections, np.float32), *self.hashing)
 
 
 class SetFamily:
@@ -155,9 +156,9 @@ def _rotate(values: Singles, signs: Singles) -> None:
 
 
 @kernel_without_gil
-def _hash_cells(
-    places: Singles, centre: Singles, factors: Singles, features: Ints, shifts: Singles, codes: Words,
-    sureness: Singles, values: Singles,
+def hash_cells(
+    places: Singles, codes: Words, sureness: Singles, values: Singles, centre: Singles, factors: Singles,
+    features: Ints, shifts: Singles,
 ) -> None:  # fmt: skip
     """Project by picking `features`, or by rotating if there are none. `factors` scale to cell widths."""
     half = np.float32(0.5)

@@ -31,11 +31,17 @@ LIKELY_ERROR = 1.25  # levels: three standard deviations of the gap between two 
 
 
 @inlined
-def _inverse_length(vectors: Floats, row: int) -> float:
+def _length(vectors: Floats, row: int) -> float:
     length = 0.0
     for j in range(vectors.shape[1]):
         length += np.float64(vectors[row, j]) * np.float64(vectors[row, j])
-    return 1 / np.sqrt(length)  # type: ignore[no-any-return]
+    return np.sqrt(length)  # type: ignore[no-any-return]
+
+
+@inlined
+def _inverse_length(vectors: Floats, row: int) -> float:
+    length = _length(vectors, row)
+    return 1 / length if length else 0.0
 
 
 @kernel_without_gil
@@ -48,19 +54,19 @@ def normalise(vectors: Doubles) -> None:
 
 @kernel_without_gil
 def place(
-    vectors: Floats, unit: bool, squared: bool, origin: Doubles, gains: Doubles, places: Singles,
-    cells: Bytes, slack: Doubles,
+    vectors: Floats, places: Singles, cells: Bytes, slack: Doubles, unit: bool, squared: bool,
+    origin: Doubles, gains: Doubles,
 ) -> None:  # fmt: skip
     """Put `vectors` on the grid. If `places` has one row, it serves as scratch for all of them."""
     for row in range(len(vectors)):
         factor = _inverse_length(vectors, row) if unit else 1.0
         spot = places[min(row, len(places) - 1)]
-        for j in range(len(spot)):
+        for j in range(len(origin)):
             spot[j] = min(max((vectors[row, j] * factor - origin[j]) * gains[j], -1e15), 1e15)
         if not len(cells):
             continue
         cell, moved = cells[row], np.float32(0)
-        for j in range(len(spot)):
+        for j in range(len(origin)):
             clipped = min(max(spot[j], np.float32(0)), np.float32(TOP_LEVEL))
             level = np.int32(clipped + np.float32(0.5))
             cell[j] = level
@@ -70,10 +76,16 @@ def place(
 
 
 @inlined
-def _measure(vectors: Floats, row: int, query: Doubles, scales: Doubles, unit: bool, squared: bool) -> Any:
+def _measure(
+    vectors: Floats, row: int, query: Doubles, scales: Doubles, unit: bool, squared: bool, dot: bool
+) -> Any:
     """The key of one row, from its reduced distance in full."""
-    factor = _inverse_length(vectors, row) if unit else 1.0
     reduced = 0.0
+    if dot:
+        for j in range(len(query)):
+            reduced -= vectors[row, j] * query[j]
+        return pack(reduced, row)
+    factor = _inverse_length(vectors, row) if unit else 1.0
     for j in range(len(query)):
         gap = (vectors[row, j] * factor - query[j]) * scales[j]
         reduced += gap * gap if squared else abs(gap)
@@ -92,6 +104,29 @@ def _limit(key: int, pitch: float, slack: float, squared: bool, exact: bool, dim
 
 
 @inlined
+def _least_dot_distance(gap: int, pitch: float, slack: float, lengths: float) -> float:
+    """A lower bound, from the gap between two directions on the grid and the product of their `lengths`."""
+    chord = max(np.sqrt(np.float32(gap)) * (1 - 1e-6) - slack, 0.0) * pitch
+    return lengths * (chord * chord / 2 - 1 - 1e-12)
+
+
+@inlined
+def _dot_limit(key: int, pitch: float, slack: float, lengths: float) -> int:
+    """As `_limit`, for rows whose length times the query's is at most `lengths`."""
+    if key >= 0:  # no product above zero has been met, and a short row could do better at any angle
+        return FAR
+    limit = np.sqrt(max(2 + 2 * ceiling(key) / lengths, 0.0) + 1e-12) / pitch + slack
+    return int(min(limit * limit, FAR))
+
+
+@inlined
+def _ordered(value: float) -> int:
+    """A number from 0 to `FAR` that never falls as `value` rises."""
+    bits = np.float64(abs(value)).view(np.int64)
+    return ((-bits if value < 0 else bits) >> 33) + (1 << 30)  # type: ignore[return-value]
+
+
+@inlined
 def _fetch(vectors: Floats, row: int) -> None:
     for j in range(0, vectors.shape[1], 16):
         prefetch(vectors, row * vectors.shape[1] + j)
@@ -105,16 +140,20 @@ def _clamped(rows: Ints, i: int) -> int:
 
 @kernel_without_gil
 def rank(
-    vectors: Floats, scales: Doubles, unit: bool, squared: bool, cells: Bytes, caps: Bytes, pitch: float,
-    row_slack: float, exact: bool, queries: Doubles, query_cells: Bytes, query_slack: Doubles, rows: Ints,
-    spans: Longs, best: Longs, k: int, gaps: Ints, likely: Longs,
+    exact: bool, queries: Doubles, query_cells: Bytes, query_slack: Doubles, rows: Ints, spans: Longs,
+    best: Longs, k: int, gaps: Ints, likely: Longs, vectors: Floats, scales: Doubles, unit: bool,
+    squared: bool, norms: Doubles, cells: Bytes, caps: Bytes, pitch: float, row_slack: float,
 ) -> int:  # fmt: skip
-    """One query at a time: find every row's gap on the grid, and then measure the rows that are near."""
+    """One query at a time: find every row's gap on the grid, and then measure the rows that are near.
+
+    `norms` are the rows' lengths for the dot product, and otherwise empty. With them, a gap stands for the
+    lower bound on the distance.
+    """
     width, zero = cells.shape[1], splat(np.int32(0))
-    sums, offered = square(zero), 0
+    sums, offered, dot = square(zero), 0, len(norms) > 0
     for q in range(len(queries)):
         mine, cell, answers = rows[spans[q, 0] : spans[q, 1]], query_cells[q], best[q]
-        last = len(mine) - 1
+        last, slack, norm = len(mine) - 1, row_slack + query_slack[q], _length(queries, q) if dot else 0.0
         offered += len(mine)
         for i in range(len(likely)):
             likely[i] = VACANT
@@ -138,9 +177,12 @@ def rank(
                     )
                 store(sums, 16 * i, sum_a)
                 store(sums, 16 * i + 16, sum_b)
-            block = totals(sums, 0)
-            store(gaps, start, block)
-            hits = at_most(block, splat(np.int32(limit)))
+            store(gaps, start, totals(sums, 0))
+            for i in range(start, start + 16 * dot):
+                gaps[i] = _ordered(
+                    _least_dot_distance(gaps[i], pitch, slack, norm * norms[_clamped(mine, i)])
+                )
+            hits = at_most(load(gaps, start), splat(np.int32(limit)))
             while hits:
                 i = start + lowest_bit(hits)
                 hits &= hits - 1
@@ -154,9 +196,10 @@ def rank(
             _fetch(vectors, mine[likely[i] & ROW_MASK])
         for i in range(found):
             at = likely[i] & ROW_MASK
-            keep(answers, _measure(vectors, mine[at], queries[q], scales, unit, squared))
+            keep(answers, _measure(vectors, mine[at], queries[q], scales, unit, squared, dot))
             gaps[at] = -1
-        limit = _limit(answers[k - 1], pitch, row_slack + query_slack[q], squared, exact, width)
+        worst = answers[k - 1]
+        limit = _ordered(ceiling(worst)) if dot else _limit(worst, pitch, slack, squared, exact, width)
         found = 0
         for start in range(0, len(mine), 16):  # the rows still in doubt take the place of the gaps
             hits = at_most(load(gaps, start), splat(np.int32(limit)))
@@ -170,7 +213,7 @@ def rank(
             if i + 4 < found:
                 _fetch(vectors, gaps[i + 4])
             if i >= 0:
-                key = _measure(vectors, gaps[i], queries[q], scales, unit, squared)
+                key = _measure(vectors, gaps[i], queries[q], scales, unit, squared, dot)
                 if key < answers[k - 1]:
                     keep(answers, key)
     return offered
@@ -178,17 +221,18 @@ def rank(
 
 @kernel_without_gil
 def sweep(
-    vectors: Floats, scales: Doubles, unit: bool, cells: Bytes, caps: Bytes, pitch: float, queries: Doubles,
-    tiles: Bytes, query_lengths: Ints, slack: Doubles, limits: Ints, rows: Ints, best: Longs, k: int,
-    lengths: Ints, gaps: Ints,
+    vectors: Floats, scales: Doubles, unit: bool, norms: Doubles, longest: float, cells: Bytes, caps: Bytes,
+    pitch: float, queries: Doubles, query_norms: Doubles, tiles: Bytes, query_lengths: Ints, slack: Doubles,
+    limits: Ints, rows: Ints, best: Longs, k: int, lengths: Ints, gaps: Ints,
 ) -> None:  # fmt: skip
     """A matrix product on the grid, four rows by one tile of queries at a time, in cache-sized blocks.
 
     A tile holds its queries side by side, four features of each and then the next four, so that every
-    lane belongs to one query. `limits` are on |row|² - 2 row·query.
+    lane belongs to one query. `limits` are on |row|² - 2 row·query. For the dot product they allow for
+    the `longest` of the `norms`, and a row within them is then judged by its own.
     """
     width, zero = cells.shape[1], splat(np.int32(0))
-    sums = square(zero)
+    sums, dot = square(zero), len(norms) > 0
     for first in range(0, len(rows), len(lengths)):
         block = rows[first : first + len(lengths)]
         for start in range(0, len(block), 16):
@@ -228,11 +272,21 @@ def sweep(
                     base = TILE * t + 16 * (j & 1)
                     hits = at_most(load(gaps, 16 * j), load(limits, base))
                     while hits:
-                        q = base + lowest_bit(hits)
+                        lane = lowest_bit(hits)
                         hits &= hits - 1
-                        key = _measure(vectors, block[i + j // 2], queries[q], scales, unit, True)
+                        q, row = base + lane, block[i + j // 2]
+                        if dot and ceiling(best[q, k - 1]) < _least_dot_distance(
+                            gaps[16 * j + lane] + query_lengths[q],
+                            pitch,
+                            slack[q],
+                            query_norms[q] * norms[row],
+                        ):
+                            continue
+                        key = _measure(vectors, row, queries[q], scales, unit, True, dot)
                         if key < best[q, k - 1]:
                             keep(best[q], key)
-                            limits[q] = (
-                                _limit(best[q, k - 1], pitch, slack[q], True, True, width) - query_lengths[q]
-                            )
+                            if dot:
+                                limit = _dot_limit(best[q, k - 1], pitch, slack[q], query_norms[q] * longest)
+                            else:
+                                limit = _limit(best[q, k - 1], pitch, slack[q], True, True, width)
+                            limits[q] = limit - query_lengths[q]

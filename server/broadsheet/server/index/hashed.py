@@ -12,7 +12,7 @@ from .arrays import Doubles, Ints, Longs, Singles, Words, round_up, scratch
 from .best import vacancies
 from .families import BITS, Family
 from .flat import Work
-from .shortlist import MAX_ROUNDS, SCAN_COST, Tables, probe_bins, probe_order, scan_codes
+from .shortlist import MAX_ROUNDS, SCAN_COST, Tables, probe_bins, probe_order, room_for, scan_codes
 from .subset import Subset
 
 TUNED_K = 10  # a smaller k gets the same shortlist, so its recall is no lower
@@ -37,6 +37,11 @@ def margin_units(usual: float, size: int) -> Doubles:
     return units
 
 
+def in_bits(margins: Doubles) -> Longs:
+    """For each count of differing bits, the count that lies its margin further."""
+    return np.minimum(COUNTS + margins, BITS).astype(np.int64)
+
+
 @dataclass(frozen=True, eq=False)
 class Hashed:
     """A query probes bins if there are tables. If it would take too long there, it scans all codes; and if
@@ -53,7 +58,7 @@ class Hashed:
 
     @cached_property
     def cuts(self) -> Longs:
-        return np.minimum(COUNTS + self.margins, BITS).astype(np.int64)
+        return in_bits(self.margins)
 
     @cached_property
     def rounds(self) -> Longs:
@@ -101,8 +106,7 @@ class Hashed:
     def scan(self, subset: Subset, codes: Words, k: int, work: Work) -> tuple[Ints, Longs, Longs]:
         """Shortlists as rows and spans of them, and how many bits each k-th code differs in."""
         room, found, apart, spans, nearest = self._room(len(codes), k)
-        counts = np.empty(32, np.uint16)
-        scan_codes(self.codes, subset.bits, codes, k, self.cuts, room, found, apart, spans, nearest, counts)
+        scan_codes(self.codes, subset.bits, codes, k, self.cuts, room, found, apart, spans, nearest)
         work.candidates += subset.size * len(codes)
         work.scans += len(codes)
         work.cost += SCAN_COST * len(self.codes) * len(codes)
@@ -126,7 +130,7 @@ class Hashed:
         return found, spans, nearest[:, k - 1]
 
     def _room(self, queries: int, k: int) -> tuple[int, Ints, Ints, Longs, Longs]:
-        room = len(self.codes) // 3 + 1024
+        room = room_for(len(self.codes))
         found, apart = (scratch(name, queries * room, np.int32) for name in ("found", "apart"))
         spans, nearest = np.empty((queries, 2), np.int64), np.empty((queries, round_up(k, 8)), np.int64)
         return room, found, apart, spans, nearest

@@ -17,13 +17,16 @@ from .metrics import Vectors, Weights
 from .points import Points
 from .subset import Subset
 
+UNBOUNDED = ("jaccard", "dot")  # the metrics that it does not take
 MAX_SET_DIMENSION = 4096
 WORTH_SORTING = 64  # queries
 
 
 def check_metric(metric: str, dimension: int = 0) -> None:
-    if metric == "jaccard":
-        raise InvalidArgument("metric: a KD-tree's boxes cannot bound the jaccard distance; use lsh or flat")
+    if metric in UNBOUNDED:
+        raise InvalidArgument(
+            f"metric: the KD-tree's boxes do not bound the {metric} distance; use lsh or flat"
+        )
     if metric == "hamming" and dimension > MAX_SET_DIMENSION:
         raise InvalidArgument(
             f"metric: a KD-tree cannot split sets of {dimension:,} features; use lsh or flat"

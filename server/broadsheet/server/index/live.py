@@ -47,28 +47,29 @@ class IndexDescription:
 
 
 class LiveIndex:
-    """Vectors under slots: small non-negative integers that the caller assigns, one for each id.
+    """Vectors under handles: small non-negative integers that the caller assigns, one for each id.
 
+    A vector keeps its handle, whereas its row within a segment changes with every rebuild.
     Ids only break ties. Dense vectors are kept as float32. Every method is safe to call from any thread.
     """
 
     def __init__(
         self,
         settings: IndexSettings,
-        slots: ArrayLike,
+        handles: ArrayLike,
         ids: Sequence[str],
         vectors: Vectors,
         *,
-        by_slot: bool = False,
+        by_handle: bool = False,
     ) -> None:
         """Build the index now, on its own copy of `vectors`. They have shape (n, d), and n may be 0.
 
-        With `by_slot`, `vectors` is a float32 table with a row for every slot, of which it reads `slots`.
+        With `by_handle`, `vectors` is a float32 table with a row a handle, of which it reads `handles`.
         That spares the caller a copy.
         """
         self.settings = settings
         self._metric = Metric(settings.metric, settings.weights)
-        rows = self._rows(slots, ids, vectors, None, by_slot)
+        rows = self._rows(handles, ids, vectors, None, by_handle)
         self._dimension = rows.vectors.shape[1]
         self._plan = settings  # what rebuilds follow; a repair may change it
         self._repair_note = ""
@@ -93,7 +94,7 @@ class LiveIndex:
         alpha: float | None = None,
         exact: bool = False,
     ) -> list[tuple[Doubles, Longs]]:
-        """For each query, the distances and slots of its min(k, eligible) nearest, ties by id.
+        """For each query, the distances and handles of its min(k, eligible) nearest, ties by id.
 
         `exact` overrules alpha and LSH's hashing. It suits queries of another kind than the stored vectors,
         such as a typed word among articles, for which LSH was not tuned.
@@ -102,21 +103,21 @@ class LiveIndex:
         alpha = self.settings.alpha if alpha is None else check_alpha(alpha)
         return segments.search(self.segments, checked, check_whole(k, "k", 1), among, alpha, Work(), exact)
 
-    def put(self, slots: ArrayLike, ids: Sequence[str], vectors: Vectors) -> None:
-        """Insert or replace. If a slot comes twice, the last wins. A refused batch changes nothing."""
-        rows = self._rows(slots, ids, vectors, self._dimension)
-        if not len(rows.slots):
+    def put(self, handles: ArrayLike, ids: Sequence[str], vectors: Vectors) -> None:
+        """Insert or replace. If a handle comes twice, the last wins. A refused batch changes nothing."""
+        rows = self._rows(handles, ids, vectors, self._dimension)
+        if not len(rows.handles):
             return
         new = self._flat(rows)
         with self._writing:
-            kept = [segment.without(rows.slots) for segment in self.segments]
+            kept = [segment.without(rows.handles) for segment in self.segments]
             if len(kept) > self._sealed and kept[-1].alive.size <= SMALL_SEGMENT:
                 new = self._flat(gather([kept.pop(), new])[0])
             self._publish((*kept, new))
 
-    def delete(self, slots: ArrayLike) -> None:
-        """Remove the slots that are present."""
-        doomed = np.asarray(slots, np.int64).ravel()
+    def delete(self, handles: ArrayLike) -> None:
+        """Remove the handles that are present."""
+        doomed = np.asarray(handles, np.int64).ravel()
         with self._writing:
             self._publish(tuple(segment.without(doomed) for segment in self.segments))
 
@@ -172,21 +173,21 @@ class LiveIndex:
 
     def _rows(
         self,
-        slots: ArrayLike,
+        handles: ArrayLike,
         ids: Sequence[str],
         vectors: Vectors,
         dimension: int | None,
-        by_slot: bool = False,
+        by_handle: bool = False,
     ) -> Rows:
-        table: Any = vectors if by_slot else self._check(vectors, "vectors", dimension)
-        numbers, names = np.asarray(slots, np.int64), np.array(ids, np.object_)
-        places = numbers if by_slot else np.arange(table.shape[0])
+        table: Any = vectors if by_handle else self._check(vectors, "vectors", dimension)
+        numbers, names = np.asarray(handles, np.int64), np.array(ids, np.object_)
+        places = numbers if by_handle else np.arange(table.shape[0])
         if not numbers.shape == names.shape == places.shape or np.any(numbers < 0):
-            raise InvalidArgument("slots: expected one id and one non-negative slot for each vector")
+            raise InvalidArgument("handles: expected one id and one non-negative handle for each vector")
         order = by_id(names, np.sort(len(numbers) - 1 - np.unique(numbers[::-1], return_index=True)[1]))
         copy = Picked([table], places)[order]
         return Rows(
-            numbers[order], names[order], self._check(copy, "vectors", dimension) if by_slot else copy
+            numbers[order], names[order], self._check(copy, "vectors", dimension) if by_handle else copy
         )
 
     def _flat(self, rows: Rows) -> Segment:

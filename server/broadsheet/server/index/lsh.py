@@ -11,6 +11,7 @@ from .arrays import Longs
 from .checks import check_whole
 from .flat import Index, Work
 from .hashed import TUNED_K, Hashed
+from .learned import LearnedBins
 from .metrics import Vectors, Weights
 from .points import Points
 from .shortlist import MAX_ROUNDS
@@ -36,10 +37,10 @@ def check_options(recall: Any, tables: Any, bits: Any, probes: Any, seed: Any) -
 
 
 class LSH(Index):
-    """Every vector has a 512-bit code, and hash tables are keyed by some of its bits.
+    """Every vector has a 512-bit code. Bins hold the codes that are near one centre, or agree on some bits.
 
-    A search gathers rows from the query's bin and its neighbours in each table, or from all the codes
-    where that is cheaper; keeps those whose whole code is near; and ranks them by true distance.
+    A search gathers rows from the query's bin and its neighbours, or from all the codes where that is
+    cheaper; keeps those whose whole code is near; and ranks them by true distance.
     """
 
     kind = "lsh"
@@ -61,19 +62,23 @@ class LSH(Index):
         """Index a copy of `vectors`, shape (n, d), so that unseen queries find `recall` of their neighbours.
 
         `tables`, `bits` (of a table's key) and `probes` (bins a table) are tuned unless given. Giving any
-        of them makes the index use bins, except that `tables=0` makes it scan all codes. With `probes`
+        of them makes the index use hash tables, except that `tables=0` makes it scan all codes. With `probes`
         given, the target may be out of reach. A `recall` of 1 is met by exact search.
         """
         check_options(recall, tables, bits, probes, seed)
         super().__init__(vectors, metric, weights=weights)
         self.tuned_on: Longs = np.empty(0, np.int64)  # the rows that tuning used as queries
-        self.hashed: Hashed | None = None
+        self.hashed: Hashed | LearnedBins | None = None
         self.tables = self.bits = 0
         automatic = (tables, bits, probes) == (None, None, None)
         if len(self) > (WORTH_HASHING if automatic else 4 * TUNED_K) and (recall < 1 or probes):
             tuner = Tuner(self.points, self.everything, recall, seed)
             self.tuned_on, self.hashed = tuner.sample, tuner.tune(tables, bits, probes)
-            self.mode = "probed bins" if self.hashed.tables else "scanned all codes"
+            self.mode = (
+                "probed bins"
+                if isinstance(self.hashed, LearnedBins) or self.hashed.tables
+                else "scanned all codes"
+            )
             if self.hashed.tables:
                 self.tables, self.bits = self.hashed.tables.picks.shape
 

@@ -1,4 +1,4 @@
-"""The six metrics, and the checks on the vectors that they measure."""
+"""The seven metrics, and the checks on the vectors that they measure."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -12,7 +12,7 @@ from broadsheet.server.jit import kernel_without_gil
 
 from .arrays import Doubles, Floats
 
-METRICS = ("euclidean", "scaled_euclidean", "cosine", "manhattan", "jaccard", "hamming")
+METRICS = ("euclidean", "scaled_euclidean", "cosine", "dot", "manhattan", "jaccard", "hamming")
 
 Vectors: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 Weights: TypeAlias = Sequence[float] | Floats | None
@@ -27,7 +27,8 @@ class Metric:
     """A metric's name and weights.
 
     Kernels rank by a *reduced* distance, which is cheaper and has the same order: the square for the
-    Euclidean metrics, and the squared chord between unit vectors for cosine.
+    Euclidean metrics, and the squared chord between unit vectors for cosine. The distance of `dot` is minus
+    the dot product, so it alone can be below zero.
     """
 
     def __init__(self, name: str, weights: Weights = None) -> None:
@@ -39,9 +40,11 @@ class Metric:
             raise InvalidArgument(f"weights: only scaled_euclidean takes weights, and the metric is {name}")
         self.name = name
         self.on_sets = name in ("jaccard", "hamming")
-        self.unit = name == "cosine"
+        self.dot = name == "dot"
+        #: Whether vectors are scaled to length 1 for the grid. `dot` keeps their lengths beside it.
+        self.unit = self.dot or name == "cosine"
         self.squared = self.unit or name.endswith("euclidean")
-        self.floor = COSINE_FLOOR if self.unit else 0.0
+        self.floor = COSINE_FLOOR if name == "cosine" else 0.0
         self.weights = None if weights is None else _numbers(weights, "weights").astype(np.float64)
         if self.weights is not None and (
             self.weights.ndim != 1 or not np.all((self.weights >= 0) & (self.weights <= LARGEST))
@@ -60,6 +63,8 @@ class Metric:
 
     def distances(self, reduced: Doubles) -> Doubles:
         """True distances from reduced ones."""
+        if self.dot:
+            return reduced
         if self.unit:
             return (reduced - self.floor) * 0.5
         return np.sqrt(reduced) if self.squared else reduced
@@ -84,7 +89,7 @@ class Metric:
             return matrix
         array = _numbers(vectors, field)
         array = array.reshape(_shape(array.shape, field, dimension))
-        row = _first_unfit(array, self.unit)
+        row = _first_unfit(array, self.name == "cosine")
         if row >= 0:
             if np.all(np.abs(array[row]) <= LARGEST):
                 raise InvalidArgument(f"{field}: row {row} is all zeros, and so has no cosine distance")

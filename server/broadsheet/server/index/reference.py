@@ -31,6 +31,8 @@ def true_distances(metric: Metric, query: Any, vectors: Any) -> Doubles:
         shared = np.bincount(owners, np.isin(vectors.indices, query.indices), vectors.shape[0])
         union = np.diff(vectors.indptr) + query.nnz - shared
         return np.asarray((union - shared) / (np.maximum(union, 1) if metric.name == "jaccard" else 1))
+    if metric.dot:
+        return np.asarray(-_plain(metric, vectors) @ _plain(metric, query)[0])
     gaps = _plain(metric, vectors) - _plain(metric, query)
     lengths: Doubles = np.linalg.norm(gaps, 2 if metric.squared else 1, axis=1)
     if metric.unit:  # parallel vectors are at distance 0, whatever rounding says
@@ -42,7 +44,7 @@ def faiss_nearest(metric: Metric, vectors: Picked, asked: Longs, k: int) -> list
     """FAISS's k nearest rows to each of the rows `asked`."""
     tasks = _narrowed(vectors[:], asked) if metric.on_sets else _blocks(metric, vectors, asked)
     with _faiss(metric) as (faiss, kind):
-        best = faiss.ResultHeap(len(asked), k, keep_max=kind == faiss.METRIC_Jaccard)  # a similarity
+        best = faiss.ResultHeap(len(asked), k, keep_max=faiss.is_similarity_metric(kind))
         for numbers, queries, table, first in tasks:
             answers = [faiss.knn(query[None], table, k, kind) for query in queries]  # batches are less exact
             values, rows = map(np.concatenate, zip(*answers, strict=True))
@@ -77,35 +79,38 @@ def _faiss(metric: Metric) -> Iterator[tuple[ModuleType, int]]:
     """FAISS on one thread, and its name for the metric that orders plain points and narrowed sets rightly."""
     import faiss
 
-    kind = faiss.METRIC_L2 if metric.squared else faiss.METRIC_L1
+    similarities = {"jaccard": faiss.METRIC_Jaccard, "dot": faiss.METRIC_INNER_PRODUCT}
     threads = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1)
     try:
-        yield faiss, faiss.METRIC_Jaccard if metric.name == "jaccard" else kind
+        yield faiss, similarities.get(metric.name, faiss.METRIC_L2 if metric.squared else faiss.METRIC_L1)
     finally:
         faiss.omp_set_num_threads(threads)
 
 
 def _plain(metric: Metric, vectors: Any) -> Doubles:
-    """Points between which the metric is the Euclidean or Manhattan distance, or follows from it."""
+    """Points between which the metric is the Euclidean or Manhattan distance or dot product, or follows."""
     wide: Doubles = vectors.astype(np.float64)
-    if metric.unit:
+    if metric.name == "cosine":
         wide /= np.sqrt(np.einsum("ij,ij->i", wide, wide))[:, None]
     return wide if metric.weights is None else wide * np.sqrt(metric.weights)
 
 
 def _blocks(metric: Metric, vectors: Picked, asked: Longs) -> Iterator[Task]:
-    """Plain points, centred so that float32 keeps their differences. Every query searches each block."""
+    """Plain points, centred so that float32 keeps their differences. Every query searches each block.
+
+    Moving every stored vector alike keeps the order of their dot products, but moving a query would not.
+    """
     size, dimension = vectors.shape
     centre = np.median(_plain(metric, vectors[:: size // 256 + 1]), axis=0)
 
-    def single(rows: Longs) -> Singles:
+    def single(rows: Longs, origin: Doubles | float = centre) -> Singles:
         table = np.empty((len(rows), dimension), np.float32)
         for at in range(0, len(rows), 256):
-            table[at : at + 256] = _plain(metric, vectors[rows[at : at + 256]]) - centre
+            table[at : at + 256] = _plain(metric, vectors[rows[at : at + 256]]) - origin
         return table
 
-    queries, block = single(asked), BLOCK_VALUES // dimension
+    queries, block = single(asked, 0.0 if metric.dot else centre), BLOCK_VALUES // dimension
     for first in range(0, size, block):
         yield range(len(asked)), queries, single(np.arange(first, min(first + block, size))), first
 

@@ -42,9 +42,9 @@ class Picked:
 
 
 class Rows(NamedTuple):
-    """Slots, ids and vectors, in order of id. That order makes an index's ties by row ties by id."""
+    """Handles, ids and vectors, in order of id. That order makes an index's ties by row ties by id."""
 
-    slots: Longs
+    handles: Longs
     ids: NDArray[np.object_]
     vectors: Any
 

@@ -20,28 +20,28 @@ class Segment:
     """An index, who its rows are, and which of them have not been deleted or replaced since."""
 
     index: Index
-    slots: Longs
+    handles: Longs
     ids: NDArray[np.object_]
-    by_slot: Longs  # the rows in order of slot
+    by_handle: Longs  # the rows in order of handle
     alive: Subset
 
     @classmethod
     def of(cls, index: Index, rows: Rows) -> "Segment":
-        return cls(index, rows.slots, rows.ids, np.argsort(rows.slots), index.everything)
+        return cls(index, rows.handles, rows.ids, np.argsort(rows.handles), index.everything)
 
     @cached_property
     def nbytes(self) -> int:
-        return self.index.nbytes + sum(a.nbytes for a in (self.slots, self.ids, self.by_slot))
+        return self.index.nbytes + sum(a.nbytes for a in (self.handles, self.ids, self.by_handle))
 
     def keeping(self, mask: Mask) -> "Segment":
-        return Segment(self.index, self.slots, self.ids, self.by_slot, Subset(mask))
+        return Segment(self.index, self.handles, self.ids, self.by_handle, Subset(mask))
 
-    def without(self, slots: Longs) -> "Segment":
-        """This segment less the given slots; itself if it has none of them."""
+    def without(self, handles: Longs) -> "Segment":
+        """This segment less the given handles; itself if it has none of them."""
         if not self.alive.size:
             return self
-        rows = self.by_slot.take(np.searchsorted(self.slots, slots, sorter=self.by_slot), mode="clip")
-        rows = rows[(self.slots[rows] == slots) & self.alive.mask[rows]]
+        rows = self.by_handle.take(np.searchsorted(self.handles, handles, sorter=self.by_handle), mode="clip")
+        rows = rows[(self.handles[rows] == handles) & self.alive.mask[rows]]
         if not len(rows):
             return self
         mask = self.alive.mask.copy()
@@ -50,7 +50,7 @@ class Segment:
 
 
 class Selection:
-    """The slots that a search may return: those where `mask` is true. Slots past its end are left out.
+    """The handles that a search may return: those where `mask` is true. Handles past its end are left out.
 
     Reuse one across searches, since it remembers how it applies to each segment.
     """
@@ -62,7 +62,7 @@ class Selection:
     def within(self, segment: Segment) -> Subset:
         subset = self._subsets.get(segment)
         if subset is None:
-            subset = Subset(self._mask.take(segment.slots, mode="clip") & segment.alive.mask)
+            subset = Subset(self._mask.take(segment.handles, mode="clip") & segment.alive.mask)
             self._subsets[segment] = subset
         return subset
 
@@ -72,18 +72,18 @@ def eligible(segment: Segment, among: Selection | None) -> Subset:
 
 
 def stored(segments: Sequence[Segment], among: Selection | None = None) -> tuple[Longs, Picked, Longs]:
-    """The eligible rows of all `segments`: their slots, their vectors, and their places end to end."""
+    """The eligible rows of all `segments`: their handles, their vectors, and their places end to end."""
     taken = np.flatnonzero(np.concatenate([eligible(segment, among).mask for segment in segments]))
-    slots = np.concatenate([segment.slots for segment in segments])
-    return slots[taken], Picked([segment.index.points.vectors for segment in segments], taken), taken
+    handles = np.concatenate([segment.handles for segment in segments])
+    return handles[taken], Picked([segment.index.points.vectors for segment in segments], taken), taken
 
 
 def gather(segments: Sequence[Segment]) -> tuple[Rows, Longs]:
     """A copy of the living rows of all `segments`, and their places end to end."""
-    slots, vectors, taken = stored(segments)
+    handles, vectors, taken = stored(segments)
     ids = np.concatenate([segment.ids for segment in segments])[taken]
     order = by_id(ids, np.arange(len(ids)))
-    return Rows(slots[order], ids[order], vectors[order]), taken[order]
+    return Rows(handles[order], ids[order], vectors[order]), taken[order]
 
 
 def search(
@@ -95,7 +95,7 @@ def search(
     work: Work,
     exact: bool = False,
 ) -> list[tuple[Doubles, Longs]]:
-    """The k nearest eligible slots of all `segments`, for each checked query, ties by id."""
+    """The k nearest eligible handles of all `segments`, for each checked query, ties by id."""
     subsets = [(segment, eligible(segment, among)) for segment in segments]
     subsets = [pair for pair in subsets if pair[1].size] or subsets[:1]
     found = [
@@ -103,9 +103,9 @@ def search(
     ]
     if len(found) == 1:
         segment, distances, rows = found[0]
-        return list(zip(distances, segment.slots[rows], strict=True))
+        return list(zip(distances, segment.handles[rows], strict=True))
     distances = np.concatenate([part for _, part, _ in found], axis=1)
-    slots = np.concatenate([segment.slots[rows] for segment, _, rows in found], axis=1)
+    handles = np.concatenate([segment.handles[rows] for segment, _, rows in found], axis=1)
     ids = np.concatenate([segment.ids[rows] for segment, _, rows in found], axis=1)
     order = np.lexsort((ids, distances))[:, :k]
-    return [(distances[q, nearest], slots[q, nearest]) for q, nearest in enumerate(order)]
+    return [(distances[q, nearest], handles[q, nearest]) for q, nearest in enumerate(order)]

@@ -1,12 +1,14 @@
-"""The two ways in which LSH finds the rows worth ranking: by scanning all codes, or by probing bins.
+"""How LSH finds the rows worth ranking: by scanning all codes, or by probing bins.
 
-Both end alike. If the k-th nearest code met differs from the query's in h bits, the shortlist is every row
+The bins are those of hash tables, or the learned ones of `centres.py`.
+
+All end alike. If the k-th nearest code met differs from the query's in h bits, the shortlist is every row
 met whose code differs in at most `cuts[h]`. It is thus short where a query's neighbours stand out, and long
 where they do not. A query that a way cannot serve, within its room or budget, has its span end at -1.
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +22,7 @@ from .simd import at_most, load, lowest_bit, narrow, popcount, prefetch, splat, 
 MAX_ROUNDS = 1024  # bins probed in one table
 UNMET = BITS + 1  # stands for h until k codes have been met
 
-# Nanoseconds, roughly. Only their ratios matter: they decide between the two ways, without a clock.
+# Nanoseconds, roughly. Only their ratios matter: they decide between the ways, without a clock.
 SCAN_COST = 0.6  # one code of a scan
 PROBE_COST = 40.0  # looking up a bin
 ENTRY_COST = 2.5  # one row listed in it
@@ -38,6 +40,11 @@ class Tables(NamedTuple):
     flips: Ints  # (bits,)
     starts: Ints  # (tables, bins + 1)
     rows: Ints  # (tables, n), bin by bin
+
+
+def room_for(size: int) -> int:
+    """The most rows that one query may gather from `size` codes. With more, a scan is the cheaper."""
+    return size // 3 + 1024
 
 
 def build_tables(codes: Words, tables: int, bits: int, random: np.random.Generator) -> Tables:
@@ -90,7 +97,7 @@ def _fill_tables(codes: Words, picks: Ints, flips: Ints, starts: Ints, rows: Int
 
 
 @inlined
-def _trim(found: Ints, apart: Ints, first: int, end: int, cut: int) -> int:
+def trim(found: Ints, apart: Ints, first: int, end: int, cut: int) -> int:
     """Keep the rows within `cut`, and return where they now end."""
     kept = np.uint64(first)
     for i in range(np.uint64(first), np.uint64(end)):
@@ -99,13 +106,35 @@ def _trim(found: Ints, apart: Ints, first: int, end: int, cut: int) -> int:
     return np.int64(kept)  # type: ignore[return-value]
 
 
+@inlined
+def differences(codes: Words, start: int, query: Any, sums: Any) -> Any:
+    """A vector of how many bits each of the 32 codes from `start` on differs in. `sums` is scratch."""
+    shift = splat(np.uint64(16))
+    for i in range(8):  # four codes share each lane, 16 bits apiece, and so share the summing
+        at = (start + 4 * i) * WORDS
+        four = popcount(load(codes, at + 3 * WORDS) ^ query) << shift
+        four = (four + popcount(load(codes, at + 2 * WORDS) ^ query)) << shift
+        four = (four + popcount(load(codes, at + WORDS) ^ query)) << shift
+        store(sums, 8 * i, four + popcount(load(codes, at) ^ query))
+    return narrow(totals(sums, 0))
+
+
+@inlined
+def offer(found: Ints, apart: Ints, end: int, least: Longs, k: int, row: Any, count: int) -> int:
+    """Add a row whose code differs in `count` bits to a shortlist, and return where that now ends."""
+    found[np.uint64(end)], apart[np.uint64(end)] = row, count
+    if count < least[k - 1]:
+        keep(least, np.int64(count))
+    return end + 1
+
+
 @kernel_without_gil
 def scan_codes(
     codes: Words, allowed: Longs, queries: Words, k: int, cuts: Longs, room: int, found: Ints, apart: Ints,
-    spans: Longs, nearest: Longs, counts: np.ndarray,
+    spans: Longs, nearest: Longs,
 ) -> None:  # fmt: skip
     """Shortlist query q into `found[spans[q, 0]:spans[q, 1]]`. It reads `codes` in whole 32s."""
-    sums, shift = square(splat(np.uint64(0))), splat(np.uint64(16))
+    sums, counts = square(splat(np.uint64(0))), square(splat(np.uint16(0)))
     for q in range(len(queries)):
         spans[q, 0] = spans[q, 1] = q * room
         for i in range(nearest.shape[1]):
@@ -116,30 +145,20 @@ def scan_codes(
             if end < 0 or end + 256 > (q + 1) * room:
                 spans[q, 1] = -1
                 continue
-            cut = splat(np.uint16(cuts[least[k - 1]]))
             for start in range(first, min(first + 256, len(codes)), 32):
-                for i in range(8):  # four codes share each lane, 16 bits apiece, and so share the summing
-                    at = (start + 4 * i) * WORDS
-                    four = popcount(load(codes, at + 3 * WORDS) ^ query) << shift
-                    four = (four + popcount(load(codes, at + 2 * WORDS) ^ query)) << shift
-                    four = (four + popcount(load(codes, at + WORDS) ^ query)) << shift
-                    store(sums, 8 * i, four + popcount(load(codes, at) ^ query))
-                block = narrow(totals(sums, 0))
-                hits = at_most(block, cut) & allowed[start >> 6] >> (start & 32)
-                if hits:
-                    store(counts, 0, block)
-                    while hits:
-                        lane = lowest_bit(hits)
-                        hits &= hits - 1
-                        found[end], apart[end] = start + lane, counts[lane]
-                        end += 1
-                        if counts[lane] < least[k - 1]:
-                            keep(least, np.int64(counts[lane]))
-                    cut = splat(np.uint16(cuts[least[k - 1]]))
+                block = differences(codes, start, query, sums)
+                hits = at_most(block, splat(np.uint16(cuts[least[k - 1]]))) & allowed[start >> 6] >> (
+                    start & 32
+                )
+                store(counts, 0, block)
+                while hits:
+                    lane = lowest_bit(hits)
+                    hits &= hits - 1
+                    end = offer(found, apart, end, least, k, start + lane, counts[lane])
             spans[q, 1] = end
     for q in range(len(queries)):
         if spans[q, 1] >= 0:
-            spans[q, 1] = _trim(found, apart, spans[q, 0], spans[q, 1], cuts[nearest[q, k - 1]])
+            spans[q, 1] = trim(found, apart, spans[q, 0], spans[q, 1], cuts[nearest[q, k - 1]])
 
 
 @kernel_without_gil
@@ -217,6 +236,6 @@ def probe_bins(
         spent += cost + FETCH_COST * (end - first)
         spans[q, 0] = first
         spans[q, 1] = (
-            _trim(found, apart, first, end, cuts[least[k - 1]]) if served and least[k - 1] < UNMET else -1
+            trim(found, apart, first, end, cuts[least[k - 1]]) if served and least[k - 1] < UNMET else -1
         )
     return compared, spent

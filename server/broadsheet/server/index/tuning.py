@@ -3,16 +3,19 @@
 Costs are counted, not timed, so one seed always gives the same index.
 """
 
+from bisect import bisect_left
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .arrays import Doubles, Longs
+from .arrays import Doubles, Longs, Mask
 from .best import unpack
-from .families import BITS, fit_family
+from .centres import bits_apart, learn_centres
+from .families import BITS, CellFamily, fit_family
 from .flat import Work
-from .hashed import GROUP, TUNED_K, Hashed, margin_units
+from .hashed import COUNTS, GROUP, TUNED_K, Hashed, margin_units
+from .learned import LearnedBins
 from .shortlist import FETCH_COST, PROBE_COST, SCAN_COST, build_tables
 from .subset import Subset
 
@@ -20,7 +23,10 @@ SAMPLE = 640
 AUDIT_QUERIES = 200  # the margin lets a check on this few pass, short of a three-sigma accident
 MARGINS = np.arange(0, 8, 0.05)
 EFFORTS = 1.25 ** np.arange(-4, 22)
-WORTH_PROBING = 0.7  # of a scan's cost, since bins take memory, and a scan gains more from batches
+REACHES = np.arange(0, 12, 0.05)
+UNUSUAL_REACH = 3.0  # bits, for each bit by which a query's k-th code is farther than nearly all the sample's
+BINS_SHARE = 0.5  # of the allowed misses may lie in learned bins that are not probed
+WORTH_PROBING = 0.7  # of the cost without them, since bins take memory, and a scan gains more from batches
 
 
 class Tuner:
@@ -33,34 +39,38 @@ class Tuner:
             self._random.choice(points.size, min(SAMPLE, points.size // 2 + 1), replace=False)
         )
         self._vectors, self._k = points.vectors[self.sample], min(TUNED_K + 1, points.size)
-        self._truth, rows = unpack(
-            points.scan(points.queries(self._vectors), everything.rows, self._k), self._k
-        )
+        queries = points.queries(self._vectors)
+        self._truth, rows = unpack(points.scan(queries, everything.rows, self._k), self._k)
+        self._neighbours = rows[:, 1:]
         pairs = np.stack([self.sample, rows[:, -1]])
         family = fit_family(points, pairs, points.metric.distances(self._truth[:, -1]), self._random)
         self._base = Hashed(points, family, family.hash_points(), margins=np.zeros(BITS + 2))
-        codes = self._base.codes[self.sample]
+        self._codes = codes = family.hash(queries)[0]
         groups = np.array_split(codes, -(-len(codes) // GROUP))
         self._kth: Longs = np.concatenate(
             [self._base.scan(everything, group, self._k, Work())[2] for group in groups]
         )
         self._kth = np.minimum(self._kth, BITS)
         differing = np.unpackbits(
-            (self._base.codes[rows[:, 1:]] ^ codes[:, None]).view(np.uint8), axis=2
+            (self._base.codes[self._neighbours] ^ codes[:, None]).view(np.uint8), axis=2
         ).sum(axis=2)
         self._units = margin_units(float(np.median(self._kth)), points.size)
         # The margin that each true neighbour needs in order to be shortlisted.
         self._lags = (differing - self._kth[:, None]) / self._units[self._kth, None]
 
-    def tune(self, tables: int | None, bits: int | None, probes: int | None) -> Hashed:
-        """The cheapest search that meets the target. A parameter that is given is kept, and forces bins."""
+    def tune(self, tables: int | None, bits: int | None, probes: int | None) -> Hashed | LearnedBins:
+        """The cheapest search that meets the target. A parameter that is given is kept, and forces tables."""
         scanning = replace(self._base, margins=self._margins(self._allowance))
         if tables == 0:
             return scanning
         forced = (tables, bits, probes) != (None, None, None)
-        if not forced and self._least_probing_cost() > WORTH_PROBING * SCAN_COST * self._points.size:
-            return scanning
-        best, least = scanning, np.inf if forced else WORTH_PROBING * self._try(scanning)[1]
+        best: Hashed | LearnedBins = scanning
+        least = np.inf
+        if not forced:
+            best, compared = self._with_centres() or (scanning, self._points.size)
+            if self._least_probing_cost() > WORTH_PROBING * SCAN_COST * compared:
+                return best
+            least = WORTH_PROBING * self._try(best)[1]
         margins, previous = self._margins(self._allowance / 2), np.inf
         shortest = max(self._points.size.bit_length() - 6, 4)
         for length in [bits] if bits else range(shortest, shortest + 16, 2):
@@ -79,11 +89,41 @@ class Tuner:
         error = 3 * misses.std() * np.sqrt(1 / AUDIT_QUERIES + 1 / len(misses))
         return bool(misses.mean() <= min(allowance - error, allowance / 2))
 
-    def _margins(self, allowance: float) -> Doubles:
-        enough = (m for m in MARGINS if self._enough(np.mean(self._lags > m, axis=1), allowance))
-        return self._units * float(next(enough, BITS))
+    def _least(self, choices: Doubles, lags: Doubles, allowance: float, lost: Mask | bool = False) -> float:
+        """The first of `choices` that covers enough of the neighbours' `lags`. Those `lost` are misses."""
+        at = bisect_left(
+            choices, True, key=lambda c: self._enough(np.mean((lags > c) | lost, axis=1), allowance)
+        )
+        return float(choices[at]) if at < len(choices) else BITS
 
-    def _try(self, hashed: Hashed) -> tuple[bool, float]:
+    def _margins(self, allowance: float, lost: Mask | bool = False) -> Doubles:
+        return self._units * self._least(MARGINS, self._lags, allowance, lost)
+
+    def _with_centres(self) -> tuple[LearnedBins, float] | None:
+        """A search of learned bins, and how many codes a query compares; None if they would spare too few."""
+        codes, family = self._base.codes, self._base.family
+        if not isinstance(family, CellFamily):
+            return None
+        centres = learn_centres(codes, np.delete(np.arange(len(codes)), self.sample), self._random)
+        sizes, bins = np.diff(centres.starts), np.empty(len(codes), np.int32)
+        bins[centres.rows] = np.repeat(np.arange(len(sizes)), sizes)
+        gaps = bits_apart(centres.codes, self._codes)
+        start = np.maximum(self._kth, gaps.min(axis=1))[:, None]
+        lags = (gaps - start) / self._units[
+            self._kth, None
+        ]  # the reach that each bin needs in order to be probed
+        needed = np.take_along_axis(lags, bins[self._neighbours], axis=1)
+        reach = self._least(REACHES, needed, BINS_SHARE * self._allowance)
+        compared = len(sizes) + float(np.mean((lags <= reach) @ sizes))
+        if compared > WORTH_PROBING * len(codes):
+            return None
+        margins = self._margins(self._allowance, needed > reach)
+        # The sample says nothing of queries whose k-th code is farther than its own, so they look wider.
+        unusual = COUNTS - np.quantile(self._kth, 0.98)
+        reaches = np.maximum(reach * self._units, UNUSUAL_REACH * unusual)
+        return LearnedBins(self._points, family, codes, centres, margins, reaches), compared
+
+    def _try(self, hashed: Hashed | LearnedBins) -> tuple[bool, float]:
         """Whether it meets the target, and a query's mean cost."""
         work = Work()
         found, _ = unpack(hashed.nearest(self._everything, self._vectors, self._k, work), self._k)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from .flat import Flat
-from .kdtree import WORTH_SORTING, KDTree
-from .lsh import LSH
+from .kdtree import UNBOUNDED, WORTH_SORTING, KDTree
+from .lsh import LSH, WORTH_HASHING
 from .metrics import Metric
 from .points import store_points
 
@@ -15,6 +15,9 @@ def warm(metric: str) -> None:
     points = store_points(vectors, Metric(metric, np.ones(16) if metric == "scaled_euclidean" else None))
     points.metric.check(vectors.astype(np.float64), "vectors")  # lists come as float64
     indexes = [Flat(points), LSH(points, tables=0), LSH(points, tables=1)]
-    for index in indexes if metric == "jaccard" else [*indexes, KDTree(points)]:
+    if not points.metric.on_sets:
+        clustered = np.repeat(vectors, WORTH_HASHING // len(vectors) + 1, axis=0)  # so that learned bins pay
+        indexes.append(LSH(store_points(clustered, points.metric)))
+    for index in indexes if metric in UNBOUNDED else [*indexes, KDTree(points)]:
         index.search(vectors)
         index.search(vectors[:1])

@@ -80,13 +80,13 @@ class ArticleIndex:
             self._live.close()
 
     def _build(self, settings: IndexSettings) -> LiveIndex:
-        catalogue, by_slot = self._catalogue, not self._catalogue.space.by_terms
+        catalogue, by_handle = self._catalogue, not self._catalogue.space.by_terms
         while True:
             self._held = _, wanted = self._latest
             article_rows = self._indexable(np.flatnonzero(wanted))
-            rows = catalogue.vectors if by_slot else index_rows(catalogue, article_rows)
+            rows = catalogue.vectors if by_handle else index_rows(catalogue, article_rows)
             try:
-                return LiveIndex(settings, article_rows, self._ids(article_rows), rows, by_slot=by_slot)
+                return LiveIndex(settings, article_rows, self._ids(article_rows), rows, by_handle=by_handle)
             except InvalidArgument:  # cosine refuses the zeros left by a deletion since `rows` were chosen
                 if len(self._indexable(article_rows)) == len(article_rows):
                     raise
