@@ -7,9 +7,12 @@ from broadsheet.client.calls.feeds import FeedCalls
 from broadsheet.client.calls.privacy import PrivacyCalls
 from broadsheet.client.calls.readers import ReaderCalls
 from broadsheet.client.calls.search import SearchCalls
+from broadsheet.client.calls.spaces import SpaceCalls
 
 
-class Client(ArticleCalls, ReaderCalls, SearchCalls, FeedCalls, AdminCalls, DeskCalls, PrivacyCalls):
+class Client(
+    ArticleCalls, ReaderCalls, SearchCalls, FeedCalls, AdminCalls, DeskCalls, PrivacyCalls, SpaceCalls
+):
     """A connection to a broadsheet server. Share one among threads, and close it or use `with`.
 
     `address` is the gRPC port's `HOST:PORT`, or the web port's `http://HOST:PORT` or `https://HOST:PORT`,

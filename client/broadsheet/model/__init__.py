@@ -16,6 +16,7 @@ from broadsheet.model.results import (
     ReaderHit,
     Summary,
 )
+from broadsheet.model.spaces import IdVector, NextSpace
 
 __all__ = [
     "EVENT_KINDS",
@@ -32,8 +33,10 @@ __all__ = [
     "Feed",
     "Filter",
     "Hit",
+    "IdVector",
     "Item",
     "Membership",
+    "NextSpace",
     "Placement",
     "Preview",
     "Query",

@@ -52,6 +52,9 @@ class Reindex:
     tables: int | None = None
     bits: int | None = None
     probes: int | None = None
+    #: What the encoder puts before a query and before an article; empty for nothing.
+    query_prefix: str | None = None
+    document_prefix: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

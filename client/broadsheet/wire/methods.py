@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from broadsheet.v1 import admin_pb2, articles_pb2, desk_pb2, feeds_pb2, privacy_pb2, readers_pb2, search_pb2
+from broadsheet.v1 import (
+    admin_pb2,
+    articles_pb2,
+    desk_pb2,
+    feeds_pb2,
+    privacy_pb2,
+    readers_pb2,
+    search_pb2,
+    spaces_pb2,
+)
 
 MAX_MESSAGE_BYTES = 128 << 20
 
@@ -34,7 +43,16 @@ METHODS = {
         GetMessageClass(method.output_type),
         method.client_streaming,
     )
-    for module in (articles_pb2, readers_pb2, search_pb2, feeds_pb2, desk_pb2, privacy_pb2, admin_pb2)
+    for module in (
+        articles_pb2,
+        readers_pb2,
+        search_pb2,
+        feeds_pb2,
+        desk_pb2,
+        privacy_pb2,
+        admin_pb2,
+        spaces_pb2,
+    )
     for service in module.DESCRIPTOR.services_by_name.values()
     for method in service.methods
 }

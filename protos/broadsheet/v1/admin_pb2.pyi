@@ -117,10 +117,12 @@ class Reindex(_message.Message):
     TABLES_FIELD_NUMBER: _builtins.int
     BITS_FIELD_NUMBER: _builtins.int
     PROBES_FIELD_NUMBER: _builtins.int
+    QUERY_PREFIX_FIELD_NUMBER: _builtins.int
+    DOCUMENT_PREFIX_FIELD_NUMBER: _builtins.int
     index: _builtins.str
     """"auto", "flat", "kdtree" or "lsh"."""
     metric: _builtins.str
-    """"cosine", "euclidean", "scaled_euclidean", "manhattan", "jaccard" or "hamming"."""
+    """"cosine", "dot", "euclidean", "scaled_euclidean", "manhattan", "jaccard" or "hamming"."""
     vectors: _builtins.str
     """"tfidf", "bow" or "encoder". Naming it fits a new space, even if it is the present one."""
     model: _builtins.str
@@ -135,6 +137,12 @@ class Reindex(_message.Message):
     """LSH's bits for each table; 0 gives the choice back to the tuner."""
     probes: _builtins.int
     """LSH's bins to probe; 0 gives the choice back to the tuner."""
+    query_prefix: _builtins.str
+    """What the encoder puts before a query, such as "query: " for E5; empty for nothing. Unset, it is the one
+    last given for this model, or else the model's own.
+    """
+    document_prefix: _builtins.str
+    """Likewise before an article, such as "passage: "."""
     @_builtins.property
     def weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """One weight for each feature, for "scaled_euclidean". With none, they are learned from the events."""
@@ -152,15 +160,19 @@ class Reindex(_message.Message):
         tables: _builtins.int | None = ...,
         bits: _builtins.int | None = ...,
         probes: _builtins.int | None = ...,
+        query_prefix: _builtins.str | None = ...,
+        document_prefix: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_bits", b"_bits", "_index", b"_index", "_metric", b"_metric", "_model", b"_model", "_probes", b"_probes", "_recall", b"_recall", "_tables", b"_tables", "_vectors", b"_vectors", "alpha", b"alpha", "bits", b"bits", "index", b"index", "metric", b"metric", "model", b"model", "probes", b"probes", "recall", b"recall", "tables", b"tables", "vectors", b"vectors"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_bits", b"_bits", "_document_prefix", b"_document_prefix", "_index", b"_index", "_metric", b"_metric", "_model", b"_model", "_probes", b"_probes", "_query_prefix", b"_query_prefix", "_recall", b"_recall", "_tables", b"_tables", "_vectors", b"_vectors", "alpha", b"alpha", "bits", b"bits", "document_prefix", b"document_prefix", "index", b"index", "metric", b"metric", "model", b"model", "probes", b"probes", "query_prefix", b"query_prefix", "recall", b"recall", "tables", b"tables", "vectors", b"vectors"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_bits", b"_bits", "_index", b"_index", "_metric", b"_metric", "_model", b"_model", "_probes", b"_probes", "_recall", b"_recall", "_tables", b"_tables", "_vectors", b"_vectors", "alpha", b"alpha", "bits", b"bits", "index", b"index", "metric", b"metric", "model", b"model", "probes", b"probes", "recall", b"recall", "tables", b"tables", "vectors", b"vectors", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_bits", b"_bits", "_document_prefix", b"_document_prefix", "_index", b"_index", "_metric", b"_metric", "_model", b"_model", "_probes", b"_probes", "_query_prefix", b"_query_prefix", "_recall", b"_recall", "_tables", b"_tables", "_vectors", b"_vectors", "alpha", b"alpha", "bits", b"bits", "document_prefix", b"document_prefix", "index", b"index", "metric", b"metric", "model", b"model", "probes", b"probes", "query_prefix", b"query_prefix", "recall", b"recall", "tables", b"tables", "vectors", b"vectors", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__alpha: _TypeAlias = _typing.Literal["alpha"]  # noqa: Y015
     _WhichOneofArgType__alpha: _TypeAlias = _typing.Literal["_alpha", b"_alpha"]  # noqa: Y015
     _WhichOneofReturnType__bits: _TypeAlias = _typing.Literal["bits"]  # noqa: Y015
     _WhichOneofArgType__bits: _TypeAlias = _typing.Literal["_bits", b"_bits"]  # noqa: Y015
+    _WhichOneofReturnType__document_prefix: _TypeAlias = _typing.Literal["document_prefix"]  # noqa: Y015
+    _WhichOneofArgType__document_prefix: _TypeAlias = _typing.Literal["_document_prefix", b"_document_prefix"]  # noqa: Y015
     _WhichOneofReturnType__index: _TypeAlias = _typing.Literal["index"]  # noqa: Y015
     _WhichOneofArgType__index: _TypeAlias = _typing.Literal["_index", b"_index"]  # noqa: Y015
     _WhichOneofReturnType__metric: _TypeAlias = _typing.Literal["metric"]  # noqa: Y015
@@ -169,6 +181,8 @@ class Reindex(_message.Message):
     _WhichOneofArgType__model: _TypeAlias = _typing.Literal["_model", b"_model"]  # noqa: Y015
     _WhichOneofReturnType__probes: _TypeAlias = _typing.Literal["probes"]  # noqa: Y015
     _WhichOneofArgType__probes: _TypeAlias = _typing.Literal["_probes", b"_probes"]  # noqa: Y015
+    _WhichOneofReturnType__query_prefix: _TypeAlias = _typing.Literal["query_prefix"]  # noqa: Y015
+    _WhichOneofArgType__query_prefix: _TypeAlias = _typing.Literal["_query_prefix", b"_query_prefix"]  # noqa: Y015
     _WhichOneofReturnType__recall: _TypeAlias = _typing.Literal["recall"]  # noqa: Y015
     _WhichOneofArgType__recall: _TypeAlias = _typing.Literal["_recall", b"_recall"]  # noqa: Y015
     _WhichOneofReturnType__tables: _TypeAlias = _typing.Literal["tables"]  # noqa: Y015
@@ -180,6 +194,8 @@ class Reindex(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__bits) -> _WhichOneofReturnType__bits | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__document_prefix) -> _WhichOneofReturnType__document_prefix | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__index) -> _WhichOneofReturnType__index | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__metric) -> _WhichOneofReturnType__metric | None: ...
@@ -187,6 +203,8 @@ class Reindex(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__model) -> _WhichOneofReturnType__model | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__probes) -> _WhichOneofReturnType__probes | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__query_prefix) -> _WhichOneofReturnType__query_prefix | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__recall) -> _WhichOneofReturnType__recall | None: ...
     @_typing.overload

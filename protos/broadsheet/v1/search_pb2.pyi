@@ -64,7 +64,7 @@ class Hit(_message.Message):
     ARTICLE_FIELD_NUMBER: _builtins.int
     DISTANCE_FIELD_NUMBER: _builtins.int
     distance: _builtins.float
-    """The true distance in the space's metric; for cosine, 1 minus the similarity."""
+    """The true distance in the space's metric; for cosine, 1 minus the similarity, and for dot, minus the product."""
     @_builtins.property
     def article(self) -> _articles_pb2.Summary:
         """The article."""

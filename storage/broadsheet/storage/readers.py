@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Row, delete, select, update
 
 from broadsheet.model import Event, Reader
-from broadsheet.storage import deletions
+from broadsheet.storage import deletions, next_space
 from broadsheet.storage.events import FIELDS, event_of
 from broadsheet.storage.schema import events, reader_vectors, readers, spaces
 from broadsheet.storage.transaction import Transaction, Write, chunks
@@ -21,11 +21,13 @@ def put(write: Write, batch: Sequence[Reader]) -> None:
     fields = ("id", "interests", "metadata", "vector")
     rows = [{name: getattr(reader, name) for name in fields} | {"version": write.version} for reader in batch]
     write.upsert(readers, rows)
+    next_space.remove_readers(write, [reader.id for reader in batch])
 
 
 def remove(write: Write, ids: Sequence[str], now: datetime) -> int:
     """Deletes readers with their events and vectors, and counts those that existed."""
     gone = deletions.remove(write, "reader", readers.c.id, ids, now)
+    next_space.remove_readers(write, gone)
     in_any_space = reader_vectors.c.space.in_(select(spaces.c.id))
     for chunk in chunks(gone):
         write.connection.execute(delete(events).where(events.c.reader.in_(chunk)))
@@ -74,6 +76,11 @@ def page(transaction: Transaction, after: str, size: int) -> list[Reader]:
     """The next readers by id."""
     query = select(readers).where(readers.c.id > after).order_by(readers.c.id).limit(size)
     return [_reader(row) for row in transaction.connection.execute(query)]
+
+
+def any_given_vector(transaction: Transaction) -> bool:
+    query = select(readers.c.id).where(readers.c.vector.is_not(None)).limit(1)
+    return transaction.connection.scalar(query) is not None
 
 
 def ids_since(transaction: Transaction, version: int, *, limit: int | None = None) -> list[str]:

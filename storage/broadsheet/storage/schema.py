@@ -158,6 +158,15 @@ reader_vectors = Table(
     Column("vector", Array("<f4"), nullable=False),
 )
 
+next_vectors = Table(  # what callers have put in the space that is to follow the present one
+    "next_vectors",
+    metadata,
+    Column("kind", Text, primary_key=True),  # "article" or "reader"
+    Column("id", Id, primary_key=True),
+    Column("version", BigInteger, nullable=False, index=True),
+    Column("vector", Array("<f4"), nullable=False),
+)
+
 runs = Table(
     "runs",
     metadata,

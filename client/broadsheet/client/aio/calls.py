@@ -22,7 +22,9 @@ from broadsheet.model import (
     Feed,
     Filter,
     Hit,
+    IdVector,
     Item,
+    NextSpace,
     Placement,
     Preview,
     Query,
@@ -88,6 +90,8 @@ class AsyncCalls(Connection):
         tables: int | None = None,
         bits: int | None = None,
         probes: int | None = None,
+        query_prefix: str | None = None,
+        document_prefix: str | None = None,
     ) -> Audit:
         """Builds and audits an index beside the live one. The service switches only if `.passed`.
 
@@ -104,6 +108,8 @@ class AsyncCalls(Connection):
             tables=tables,
             bits=bits,
             probes=probes,
+            query_prefix=query_prefix,
+            document_prefix=document_prefix,
         )
         return cast(Audit, (await self._call("RebuildIndex", self._job, reindex=change))["audit"])
 
@@ -405,3 +411,39 @@ class AsyncCalls(Connection):
             result["hits"]
             for result in (await self._call(name, timeout, queries=queries, **fields))["results"]
         ]
+
+    async def start_space(self, name: str, dimension: int, *, metric: str | None = None) -> NextSpace:
+        """Starts a space for another model's vectors, beside the one that serves."""
+        reply = await self._call("StartSpace", self._write, name=name, dimension=dimension, metric=metric)
+        return cast(NextSpace, reply["space"])
+
+    async def next_space(self) -> NextSpace:
+        """How much of the next space is filled. Raises `NotFound` if none is started."""
+        return cast(NextSpace, (await self._call("GetNextSpace", self._write))["space"])
+
+    async def put_vectors(self, name: str, vectors: Mapping[str, Vector], *, readers: bool = False) -> int:
+        """Puts articles' vectors, by id, in the next space, and counts those whose article is stored.
+
+        With `readers` they are readers', and it counts those who were put with a vector.
+        """
+        if not isinstance(vectors, Mapping):
+            raise InvalidArgument(f"vectors: must be a dict by id, not {type(vectors).__name__}")
+        listed = [IdVector(id, vector) for id, vector in vectors.items()]
+        return int(
+            (await self._call("PutVectors", self._write, name=name, vectors=listed, readers=readers))["count"]
+        )
+
+    def missing_vectors(self, name: str, *, readers: bool = False) -> AsyncIterator[str]:
+        """The ids of the articles, or `readers`, that the next space still needs, a page at a time."""
+        return self._pages("ListMissingVectors", self._write, "ids", name=name, readers=readers)
+
+    async def switch_space(self, name: str) -> Audit:
+        """Serves from the next space if its audit has `.passed`. Readers and cluster ids are carried over.
+
+        Raises `FailedPrecondition` while any vector is missing.
+        """
+        return cast(Audit, (await self._call("SwitchSpace", self._job, name=name))["audit"])
+
+    async def discard_space(self, name: str) -> None:
+        """Deletes the next space with its vectors."""
+        await self._call("DiscardSpace", self._write, name=name)

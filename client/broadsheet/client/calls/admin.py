@@ -53,6 +53,8 @@ class AdminCalls(Calls):
         tables: int | None = None,
         bits: int | None = None,
         probes: int | None = None,
+        query_prefix: str | None = None,
+        document_prefix: str | None = None,
     ) -> Audit:
         """Builds and audits an index beside the live one. The service switches only if `.passed`.
 
@@ -69,6 +71,8 @@ class AdminCalls(Calls):
             tables=tables,
             bits=bits,
             probes=probes,
+            query_prefix=query_prefix,
+            document_prefix=document_prefix,
         )
         return cast(Audit, self._call("RebuildIndex", self._job, reindex=change)["audit"])
 

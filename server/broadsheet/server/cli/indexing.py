@@ -2,13 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from broadsheet.server.cli import reports
 from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, newsroom
 from broadsheet.server.cli.output import progress_bars, say, show
+
+if TYPE_CHECKING:
+    from broadsheet.model import Audit
 
 app = typer.Typer()
 
@@ -25,13 +28,22 @@ def reindex(
     index: Annotated[str | None, typer.Option(metavar="KIND", help="auto, flat, kdtree or lsh.")] = None,
     metric: Annotated[
         str | None,
-        typer.Option(metavar="M", help="cosine, euclidean, scaled_euclidean, manhattan, jaccard or hamming."),
+        typer.Option(
+            metavar="M", help="cosine, dot, euclidean, scaled_euclidean, manhattan, jaccard or hamming."
+        ),
     ] = None,
     vectors: Annotated[
         str | None, typer.Option(metavar="KIND", help="Make the vectors again: tfidf, bow or encoder.")
     ] = None,
     model: Annotated[
         str | None, typer.Option(help="The encoder's name on the Hugging Face Hub, or its folder.")
+    ] = None,
+    query_prefix: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="What the encoder puts before a query, such as 'query: '."),
+    ] = None,
+    document_prefix: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="And before an article, such as 'passage: '.")
     ] = None,
     weights: Annotated[
         Path | None,
@@ -65,6 +77,8 @@ def reindex(
         metric=metric,
         vectors=vectors,
         model=model,
+        query_prefix=query_prefix,
+        document_prefix=document_prefix,
         weights=_weights(weights),
         recall=recall,
         alpha=alpha,
@@ -74,6 +88,11 @@ def reindex(
     )
     with newsroom(db) as room, progress_bars() as progress:
         result = reindex(room.mirror, change, progress)
+    conclude(result, as_json)
+
+
+def conclude(result: "Audit", as_json: bool) -> None:
+    """Reports the audit that decided on a switch, and exits."""
     show(result, as_json, reports.audit)
     if not as_json:
         say("Switched to it." if result.passed else "Not switched: the old index goes on serving.")

@@ -56,6 +56,11 @@ class VectorFile:
             self.check_count(row + 1, "at least ")
         return None if row is None else np.array(self._table[row])
 
+    def by_id(self) -> list[tuple[str, NDArray[Any]]]:
+        """Each listed id with its vector, which is not read yet."""
+        table = np.asarray(self._table)
+        return [(id, table[row]) for id, row in (self._rows or {}).items()]
+
     def check_count(self, rows: int, bound: str = "") -> None:
         if self._rows is None and rows != len(self._table):
             raise Unsettled(

@@ -98,7 +98,7 @@ def _closest(centres: Words, query: Any, gaps: NDArray[np.uint16], sums: Any) ->
 @inlined
 def _reach(kth: int, closest: int, reaches: Longs) -> int:
     """The farthest centre worth probing: some way past both the k-th code so far and the nearest centre."""
-    return min(max(kth, closest) + reaches[kth], BITS)  # type: ignore[no-any-return]
+    return min(max(kth, closest) + reaches[kth], BITS)
 
 
 @kernel_without_gil

@@ -6,11 +6,11 @@ _NEEDS: dict[Role, str] = {
     "read": """
         GetArticle ListArticles GetReader ListReaders SearchArticles SearchReaders
         GetFeed BatchGetFeeds RankArticles GetPlacement GetEdition ListEditions
-        ListClusters ListClusterReaders ListRules PreviewRule ExplainArticle
+        ListClusters ListClusterReaders ListRules PreviewRule ExplainArticle GetNextSpace ListMissingVectors
     """,
     "write": """
         PutArticles UpdateArticles DeleteArticles PutReaders DeleteReaders RecordEvents StreamEvents
-        OptOut OptIn MergeReaders
+        OptOut OptIn MergeReaders PutVectors
     """,
 }
 _ROLES = {name: role for role, names in _NEEDS.items() for name in names.split()}

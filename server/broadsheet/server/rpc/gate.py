@@ -19,7 +19,7 @@ from broadsheet.wire import METHODS, Method
 T = TypeVar("T")
 
 _FROM_MEMORY = "GetFeed BatchGetFeeds RankArticles GetPlacement GetEdition ListEditions SearchArticles"
-_JOBS = "RebuildIndex AuditIndex RunWorker RestoreRun CreateBackup"
+_JOBS = "RebuildIndex AuditIndex RunWorker RestoreRun CreateBackup SwitchSpace"
 _LONGEST_DETAILS = 600  # the status travels in a header, escaped, and headers are limited to 8 KiB
 
 

@@ -2,7 +2,7 @@
 
 from broadsheet.server.text.descriptions import Description, describe
 from broadsheet.server.text.document import Document
-from broadsheet.server.text.kinds import VECTORISERS, fit, load
+from broadsheet.server.text.kinds import VECTORISERS, encoder_warning, fit, load
 from broadsheet.server.text.terms import TERM_SET_WIDTH, query_term_sets, term_sets
 from broadsheet.server.text.vectoriser import Vectoriser
 
@@ -13,6 +13,7 @@ __all__ = [
     "Document",
     "Vectoriser",
     "describe",
+    "encoder_warning",
     "fit",
     "load",
     "query_term_sets",

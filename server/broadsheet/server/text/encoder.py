@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import logging
+import shlex
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from huggingface_hub import snapshot_download
+from huggingface_hub import snapshot_download, try_to_load_from_cache
 from numpy.typing import ArrayLike
 from tokenizers import Tokenizer, Truncation
 
@@ -16,8 +19,11 @@ from broadsheet.server.text.document import Document
 from broadsheet.server.text.hashing import Floats, unit
 from broadsheet.server.text.labels import Labels, commonest_sections
 from broadsheet.server.text.networks import ONNX_FILES, WEIGHTS_FILE, open_network
+from broadsheet.server.text.pooling import Pooling
 from broadsheet.server.text.tokens import has_token, opening
 from broadsheet.server.text.vectoriser import Arrays, Vectoriser
+
+log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -70,41 +76,57 @@ def _settings(path: Path) -> dict[str, object]:
     return dict(json.loads(path.read_bytes())) if path.is_file() else {}
 
 
-class _Model:
-    """A transformer with its tokeniser, pooling and prompts, laid out as sentence-transformers saves them."""
+def _prompts(folder: Path) -> dict[str, str]:
+    """The prefixes that the model declares, by their names in the stored state."""
+    prompts = _settings(folder / _PROMPTS).get("prompts")
+    declared = prompts if isinstance(prompts, dict) else {}
+    document = declared.get("document") or declared.get("passage")
+    return {"query_prefix": declared.get("query") or "", "document_prefix": document or ""}
 
-    def __init__(self, folder: Path) -> None:
-        self._network = open_network(folder)
+
+@contextmanager
+def _running(model: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # ONNX Runtime's errors derive from Exception alone
+        raise InvalidArgument(f"model: cannot run {model!r}: {str(error)[:160]}") from error
+
+
+class _Model:
+    """A transformer with its tokeniser, laid out as sentence-transformers saves them."""
+
+    def __init__(self, folder: Path, pooling: Pooling) -> None:
+        self._pooling, self._network = pooling.checked(), open_network(folder)
         tokeniser = Tokenizer.from_file(str(folder / _TOKENISER))
         tokeniser.padding = None
         tokeniser.truncation = Truncation(max_length=_TOKENS)
         self._tokeniser = tokeniser.compile()
-        self._first_token = bool(_settings(folder / _POOLING).get("pooling_mode_cls_token"))
-        prompts = _settings(folder / _PROMPTS).get("prompts")
-        self.prompts: dict[str, str] = prompts if isinstance(prompts, dict) else {}
-        self.dimension = self._run([self._tokeniser.encode("news").ids]).shape[1]
+        self.dimension = self._run([self._tokeniser.encode("news").ids], 0).shape[1]
 
-    def encode(self, texts: Sequence[str], prompt: str) -> Floats:
+    def prefix_tokens(self, prefix: str) -> int:
+        """How many tokens come before the text's own: the prefix's, and any mark that opens a text."""
+        ids, marks = self._tokeniser.encode(prefix).ids, self._tokeniser.encode("").ids
+        return len(ids) - (ids[-1:] == marks[-1:]) if prefix else 0
+
+    def encode(self, texts: Sequence[str], prefix: str) -> Floats:
         """Unit rows, and zero for a text with no token."""
         # Texts of one length run together, so there is no padding to pay for or to change a vector.
         by_length = defaultdict(list)
         for row, text in enumerate(texts):
             if has_token(text):
-                ids = self._tokeniser.encode(prompt + text).ids
+                ids = self._tokeniser.encode(prefix + text).ids
                 by_length[len(ids)].append((row, ids))
         vectors = np.zeros((len(texts), self.dimension), np.float32)
         for length, alike in by_length.items():
             size = _BATCH_TOKENS // length
             for start in range(0, len(alike), size):
                 rows, batch = zip(*alike[start : start + size], strict=True)
-                vectors[list(rows)] = self._run(batch)
+                vectors[list(rows)] = self._run(batch, self.prefix_tokens(prefix))
         return unit(vectors)
 
-    def _run(self, batch: Sequence[Sequence[int]]) -> Floats:
+    def _run(self, batch: Sequence[Sequence[int]], prefix_tokens: int) -> Floats:
         states = self._network(np.array(batch, np.int64))
-        if states.ndim == 2:  # the network pools by itself
-            return states
-        return states[:, 0] if self._first_token else states.mean(axis=1)
+        return states if states.ndim == 2 else self._pooling(states, prefix_tokens)  # a network may pool
 
 
 class Encoder(Vectoriser):
@@ -114,26 +136,46 @@ class Encoder(Vectoriser):
 
     def __init__(self, state: Arrays, folder: Path) -> None:
         self._arrays = state
-        try:
-            self._model = _Model(folder)
-        except Exception as error:  # ONNX Runtime's errors derive from Exception alone
-            raise InvalidArgument(f"model: cannot run {str(state['model'])!r}: {str(error)[:160]}") from error
+        with _running(str(state["model"])):
+            if "pooling" in state:
+                pooling = Pooling(tuple(state["pooling"].tolist()), bool(state["include_prefix"]))
+            else:
+                pooling = Pooling.in_release_0_1(_settings(folder / _POOLING))
+            self._model = _Model(folder, pooling)
+            self._prefixes = {name: str(state.get(name, own)) for name, own in _prompts(folder).items()}
         self.dimension = self._model.dimension
         self._labels = Labels(state["sections"], self.dimension)
 
     @classmethod
-    def fit(cls, documents: Sequence[Document], model: str | None) -> "Encoder":
-        """Load `model` as it is now. Only the documents' sections are read."""
+    def fit(
+        cls, documents: Sequence[Document], model: str | None, prefixes: Mapping[str, str], previous: Arrays
+    ) -> "Encoder":
+        """Load `model` as it is now. Only the documents' sections are read.
+
+        A prefix that is not given is the one in the `previous` state, if that had this model, or the model's.
+        """
         model = model or DEFAULT_MODEL
         folder = _folder(model)
         local = Path(model).is_dir()
+        with _running(model):
+            pooling = Pooling.declared(_settings(folder / _POOLING))
+        name = str(folder) if local else model
+        kept = previous if str(previous.get("model")) == name else {}
         state = {
-            "model": np.array(str(folder) if local else model),
+            **{key: values for key, values in kept.items() if key in _prompts(folder)},
+            **{key: np.array(prefix) for key, prefix in prefixes.items()},
+            "pooling": np.array(pooling.modes),
+            "include_prefix": np.array(pooling.include_prefix),
+            "model": np.array(name),
             "revision": np.array("" if local else folder.name),  # the Hub's cache names a copy by its commit
             "digest": np.array(_digest(folder)),
             "sections": commonest_sections(documents),
         }
-        return cls(state, folder)
+        encoder = cls(state, folder)
+        for key, prefix in prefixes.items():
+            if encoder._model.prefix_tokens(prefix) > _TOKENS // 2:
+                raise InvalidArgument(f"{key}: takes over half of the {_TOKENS} word pieces that are read")
+        return encoder
 
     @classmethod
     def load(cls, state: Arrays) -> "Encoder":
@@ -142,18 +184,34 @@ class Encoder(Vectoriser):
         folder = _folder(model, str(state["revision"]) or None)
         if _digest(folder) != str(state["digest"]):
             raise FailedPrecondition(f"the model {model!r} has changed: put it back, or reindex with it")
+        if "pooling" not in state and (warning := cls.pooling_warning(state)):
+            log.warning(warning)
         return cls(state, folder)
+
+    @staticmethod
+    def pooling_warning(state: Arrays) -> str:
+        """For a state of release 0.1: a clause if its pooling is not the model's own. It loads no model."""
+        model = str(state["model"])
+        path = Path(model, _POOLING)
+        if revision := str(state["revision"]):
+            cached = try_to_load_from_cache(model, _POOLING, revision=revision)
+            path = Path(cached) if isinstance(cached, str) else path
+        used, declared = Pooling.in_release_0_1(config := _settings(path)), Pooling.declared(config)
+        if used == declared:
+            return ""
+        return (
+            f"the encoder pools by {used}, as the stored vectors did, but its model asks for {declared}; "
+            f"run `broadsheet reindex --vectors encoder --model {shlex.quote(model)}`"
+        )
 
     def transform(self, documents: Sequence[Document]) -> Floats:
         parts = ((document.title, *sorted(set(document.tags)), document.body) for document in documents)
         texts = ["\n".join(opening(text, _TOKENS) for text in part if text) for part in parts]
-        prompts = self._model.prompts
-        vectors = self._model.encode(texts, prompts.get("document") or prompts.get("passage", ""))
+        vectors = self._model.encode(texts, self._prefixes["document_prefix"])
         return unit(vectors + _SECTION_WEIGHT * self._labels.vectors(documents))
 
     def queries(self, texts: Sequence[str]) -> Floats:
-        prompt = self._model.prompts.get("query", "")
-        return self._model.encode([opening(text, _TOKENS) for text in texts], prompt)
+        return self._model.encode([opening(text, _TOKENS) for text in texts], self._prefixes["query_prefix"])
 
     def novelty(self, documents: Sequence[Document]) -> float:
         """Always 0: the model reads new words from their pieces, and a refit would teach it nothing."""

@@ -1,26 +1,32 @@
 """Running a transformer: any that was exported to ONNX, or a BERT from its plain weights."""
 
 import json
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
+import ctranslate2
 import numpy as np
 import onnxruntime
+from ctranslate2 import specs
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
-from scipy.special import ndtr, softmax
 
 from broadsheet.server.text.hashing import Floats
 
 ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 WEIGHTS_FILE = "model.safetensors"
+_THREADS = min(os.cpu_count() or 1, 8)
 
 Network = Callable[[NDArray[np.int64]], Floats]
 """Token ids (texts, tokens), with no padding, to states (texts, tokens, width) or (texts, width)."""
 
 
 def open_network(folder: Path) -> Network:
-    """The network in `folder`, as ONNX if there is the choice, since that is the faster."""
+    """The network in `folder`, as ONNX if there is the choice."""
     for name in ONNX_FILES:
         if (folder / name).is_file():
             return _Onnx(folder / name)
@@ -45,48 +51,60 @@ class _Onnx:
 
 
 class _Bert:
-    """BERT's forward pass (Devlin et al., 2019) in NumPy, which spares an install of PyTorch."""
+    """CTranslate2 runs it. Its own converter needs PyTorch, so the weights are handed over here."""
 
     def __init__(self, folder: Path) -> None:
-        self._config = json.loads((folder / "config.json").read_bytes())
-        if (self._config.get("model_type"), self._config.get("hidden_act")) != ("bert", "gelu"):
+        config = json.loads((folder / "config.json").read_bytes())
+        if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
             raise ValueError(f"it is not a standard BERT, so export it to {ONNX_FILES[0]}")
-        self._weights = {
+        weights = {
             name.removeprefix("bert."): values.astype(np.float32, copy=False)
             for name, values in load_file(folder / WEIGHTS_FILE).items()
         }
+        model = specs.TransformerEncoderModelSpec(_bert_layers(config, weights))
+        model.register_vocabulary([str(id) for id in range(model.get_vocabulary_size())])  # it is given ids
+        model.config.unk_token, model.config.layer_norm_epsilon = "0", config["layer_norm_eps"]
+        model.validate()
+        with TemporaryDirectory() as converted:
+            model.save(converted)
+            self._encoder = ctranslate2.Encoder(
+                converted, compute_type="float32", inter_threads=_THREADS, intra_threads=1
+            )
+        # Threads share out the texts. Within one, they would spin as they wait for each other.
+        self._pool = ThreadPoolExecutor(_THREADS, "encoder")
 
     def __call__(self, ids: NDArray[np.int64]) -> Floats:
-        word, position, segment = (
-            self._weights[f"embeddings.{name}_embeddings.weight"]
-            for name in ("word", "position", "token_type")
-        )
-        states = word[ids] + position[: ids.shape[1]] + segment[0]
-        states = self._normalised("embeddings", states.reshape(ids.size, -1))
-        for number in range(self._config["num_hidden_layers"]):
-            layer = f"encoder.layer.{number}"
-            attended = self._attention(f"{layer}.attention.self", states, *ids.shape)
-            states = self._added(f"{layer}.attention.output", states, attended)
-            inner = self._linear(f"{layer}.intermediate.dense", states)
-            states = self._added(f"{layer}.output", states, inner * ndtr(inner))
-        return states.reshape(*ids.shape, -1)
+        shares = [share.tolist() for share in np.array_split(ids, min(_THREADS, len(ids)))]
+        results = self._pool.map(self._encoder.forward_batch, shares)
+        return np.concatenate([np.array(result.last_hidden_state) for result in results])
 
-    def _attention(self, name: str, states: Floats, texts: int, tokens: int) -> Floats:
-        shape = (texts, tokens, self._config["num_attention_heads"], -1)
-        query, key, value = (
-            self._linear(f"{name}.{part}", states).reshape(shape).swapaxes(1, 2)
-            for part in ("query", "key", "value")
-        )
-        mixed: Floats = softmax(query @ key.swapaxes(2, 3) * query.shape[3] ** -0.5, axis=3) @ value
-        return mixed.swapaxes(1, 2).reshape(states.shape)
 
-    def _linear(self, name: str, states: Floats) -> Floats:
-        return states @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
+def _bert_layers(config: dict[str, Any], weights: dict[str, Floats]) -> Any:
+    def joined(*names: str) -> list[Floats]:
+        return [np.concatenate([weights[f"{name}.{part}"] for name in names]) for part in ("weight", "bias")]
 
-    def _added(self, name: str, states: Floats, update: Floats) -> Floats:
-        return self._normalised(name, states + self._linear(f"{name}.dense", update))
-
-    def _normalised(self, name: str, states: Floats) -> Floats:
-        spread = np.sqrt(states.var(axis=1, keepdims=True) + self._config["layer_norm_eps"])
-        standard: Floats = (states - states.mean(axis=1, keepdims=True)) / spread
-        return standard * self._weights[f"{name}.LayerNorm.weight"] + self._weights[f"{name}.LayerNorm.bias"]
+    bert = specs.TransformerEncoderSpec(
+        config["num_hidden_layers"],
+        config["num_attention_heads"],
+        pre_norm=False,
+        activation=specs.Activation.GELU,
+        layernorm_embedding=True,
+    )
+    words, positions, segments = (
+        weights[f"embeddings.{name}_embeddings.weight"] for name in ("word", "position", "token_type")
+    )
+    bert.scale_embeddings, bert.embeddings[0].weight = False, words
+    bert.position_encodings.encodings = positions + segments[0]  # every token is in the first segment
+    bert.layernorm_embedding.gamma, bert.layernorm_embedding.beta = joined("embeddings.LayerNorm")
+    for number, layer in enumerate(bert.layer):
+        at, attention, forward = f"encoder.layer.{number}", layer.self_attention, layer.ffn
+        for linear, *names in (
+            (attention.linear[0], "attention.self.query", "attention.self.key", "attention.self.value"),
+            (attention.linear[1], "attention.output.dense"),
+            (forward.linear_0, "intermediate.dense"),
+            (forward.linear_1, "output.dense"),
+        ):
+            linear.weight, linear.bias = joined(*(f"{at}.{name}" for name in names))
+        attention.layer_norm.gamma, attention.layer_norm.beta = joined(f"{at}.attention.output.LayerNorm")
+        forward.layer_norm.gamma, forward.layer_norm.beta = joined(f"{at}.output.LayerNorm")
+    return bert

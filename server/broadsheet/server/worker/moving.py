@@ -1,7 +1,8 @@
 """Moving to a new space. Articles, readers, centroids and editions are made beside the old ones."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from broadsheet.model.errors import Conflict
 from broadsheet.model.records import Clock
@@ -15,6 +16,7 @@ from broadsheet.server.worker import refreshing, tastes
 from broadsheet.server.worker.lease import Lease
 from broadsheet.storage import (
     Transaction,
+    Write,
     articles,
     deletions,
     publications,
@@ -28,7 +30,7 @@ from broadsheet.storage.transaction import chunks
 
 log = logging.getLogger(__name__)
 
-_AT_A_TIME = 2000
+AT_A_TIME = 2000
 
 
 class Move:
@@ -52,14 +54,13 @@ class Move:
 
     def switch(self, index_settings: dict[str, object] | None = None) -> int:
         """Moves readers and clusters too, then makes it the site's space. Gives the new index version."""
-        tastes.refresh(self._lease, self.space, self.catalogue.articles, self._embedded, self._progress)
+        self._move_readers()
         moved = self._moved_clusters()
         serving, time = moved.get(self._site.run or 0), self._clock()
         data = refreshing.build_editions(self._database, self.space, self.eligibility, serving, time)
         self._embed_backlog()
-        with self._lease.write(content=True) as write:
-            self._check(write)
-            late = articles.ids_since(write, self._embedded)
+        with self._last_write() as write:
+            late = self._changed(write, self._embedded)
             articles.put_vectors(write, self.space.id, *self._embed(write, late))
             gone = set(deletions.since(write, "article", self._began))
             articles.remove_vectors(write, list(gone - set(articles.ids_since(write, self._began))))
@@ -75,6 +76,19 @@ class Move:
         log.info("moved %d articles to space %d", len(self.catalogue.ids), self.space.id)
         return write.version
 
+    def _move_readers(self) -> None:
+        tastes.refresh(self._lease, self.space, self.catalogue.articles, self._embedded, self._progress)
+
+    @contextmanager
+    def _last_write(self) -> Iterator[Write]:
+        with self._lease.write(content=True) as write:
+            self._check(write)
+            yield write
+
+    def _changed(self, transaction: Transaction, since: int) -> list[str]:
+        """The articles whose vector in the new space has changed after a version."""
+        return articles.ids_since(transaction, since)
+
     def _check(self, transaction: Transaction) -> None:
         """A site's first article decides its space, and needs no lease to do so."""
         if site.get(transaction).space != self._old.id:
@@ -84,9 +98,9 @@ class Move:
         with self._database.read() as transaction:
             self._check(transaction)
             version = site.get(transaction).version
-            ids = sorted(articles.ids_since(transaction, self._embedded))
-        for done, chunk in enumerate(chunks(ids, _AT_A_TIME)):
-            self._progress("article vectors", done * _AT_A_TIME, len(ids))
+            ids = sorted(self._changed(transaction, self._embedded))
+        for done, chunk in enumerate(chunks(ids, AT_A_TIME)):
+            self._progress("article vectors", done * AT_A_TIME, len(ids))
             with self._database.read() as transaction:
                 made = self._embed(transaction, chunk)
             with self._lease.write() as write:

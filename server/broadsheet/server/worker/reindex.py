@@ -6,6 +6,7 @@ import numpy as np
 
 from broadsheet.model import Audit, Reindex
 from broadsheet.model.errors import FailedPrecondition, InvalidArgument
+from broadsheet.model.records import Clock
 from broadsheet.server import text
 from broadsheet.server.index import KINDS, METRICS, IndexSettings
 from broadsheet.server.newsroom import checks, limits
@@ -15,9 +16,9 @@ from broadsheet.server.newsroom.state.mirror import Mirror, View
 from broadsheet.server.newsroom.state.space import SET_METRICS, Space
 from broadsheet.server.progress import Progress, quiet
 from broadsheet.server.worker import learning, spaces
-from broadsheet.server.worker.lease import holding
+from broadsheet.server.worker.lease import Lease, holding
 from broadsheet.server.worker.moving import Move
-from broadsheet.storage import audits, site
+from broadsheet.storage import Database, audits, readers, site
 from broadsheet.storage.columns import Floats
 
 
@@ -31,25 +32,32 @@ def reindex(mirror: Mirror, change: Reindex, progress: Progress = quiet) -> Audi
         choices = _index_choices(view, change)
         space = _new_space(mirror, view, change, progress)
         move = Move(lease, view.space, space, progress, mirror.clock) if space else None
-        catalogue, eligibility = (
-            (move.catalogue, move.eligibility) if move else (view.catalogue, view.eligibility)
-        )
+        return audit_and_switch(lease, view, move, choices, progress, mirror.clock)
 
-        progress("building the index", 0, None)
-        candidate = ArticleIndex(catalogue, eligibility.upcoming(mirror.clock().timestamp()), choices, 0)
-        try:
-            live = candidate.live
-            progress("auditing", 0, None)
-            audit = examine(live, catalogue.space.metric, mirror.clock())
-        finally:
-            candidate.close()
 
-        version = move.switch(choices) if move and audit.passed else None
-        with lease.write() as write:
-            if audit.passed and not move:
-                site.change(write, index_settings=choices, index_version=(version := write.version))
-            audits.add(write, audit, version)
-        return audit
+def audit_and_switch(
+    lease: Lease, view: View, move: Move | None, choices: dict[str, Any], progress: Progress, clock: Clock
+) -> Audit:
+    """Builds an index of the `move`'s articles, or else the `view`'s, and serves from it if it passes."""
+    catalogue, eligibility = (
+        (move.catalogue, move.eligibility) if move else (view.catalogue, view.eligibility)
+    )
+
+    progress("building the index", 0, None)
+    candidate = ArticleIndex(catalogue, eligibility.upcoming(clock().timestamp()), choices, 0)
+    try:
+        live = candidate.live
+        progress("auditing", 0, None)
+        audit = examine(live, catalogue.space.metric, clock())
+    finally:
+        candidate.close()
+
+    version = move.switch(choices) if move and audit.passed else None
+    with lease.write() as write:
+        if audit.passed and not move:
+            site.change(write, index_settings=choices, index_version=(version := write.version))
+        audits.add(write, audit, version)
+    return audit
 
 
 def _index_choices(view: View, change: Reindex) -> dict[str, Any]:
@@ -69,20 +77,23 @@ def _new_space(mirror: Mirror, view: View, change: Reindex, progress: Progress) 
     """The space to move to, not stored yet; None if the present one will do."""
     old, metric = view.space, change.metric or view.space.metric
     kind, scaled = change.vectors or old.record.vectors, metric == "scaled_euclidean"
-    if change.model and change.vectors != "encoder":
-        raise InvalidArgument("model: goes only with vectors=encoder")
+    prefixes = {"query_prefix": change.query_prefix, "document_prefix": change.document_prefix}
+    options = {"model": change.model or None, **prefixes}
+    for name, value in options.items():
+        checks.text(name, value or "", limits.URL)
+        if value is not None and change.vectors != "encoder":
+            raise InvalidArgument(f"{name}: goes only with vectors=encoder")
     if len(change.weights) and not scaled:
         raise InvalidArgument("weights: go only with the metric scaled_euclidean")
-    if change.vectors and old.given:
+    if change.vectors and old.given and _holds_given_vectors(mirror.database):
         raise FailedPrecondition(
             "vectors: this site's callers supply them, and making others would lose those"
         )
     if not (change.vectors or len(change.weights) or metric != old.metric or (scaled and change.metric)):
         return None
 
-    stored = (
-        learning.stored_vectors(mirror.database, view)[view.eligibility.opens < np.inf] if old.given else None
-    )
+    kept = old.given and not change.vectors
+    stored = learning.stored_vectors(mirror.database, view)[view.eligibility.opens < np.inf] if kept else None
     if metric in SET_METRICS and (kind == "encoder" or (stored is not None and stored.size and stored.all())):
         raise FailedPrecondition(
             f"metric: {metric} compares which features are not zero, and in these dense vectors all are; "
@@ -97,7 +108,8 @@ def _new_space(mirror: Mirror, view: View, change: Reindex, progress: Progress) 
             raise InvalidArgument(
                 "metric: new vectors have no weights yet; choose another metric for this step"
             )
-        space = spaces.fitted(mirror.database, space.record._replace(vectors=kind), change.model, progress)
+        record = space.record._replace(vectors=kind)
+        space = spaces.fitted(mirror.database, record, progress, previous=old.state, **options)
     if not scaled:
         return space
     progress("metric weights", 0, None)
@@ -105,6 +117,11 @@ def _new_space(mirror: Mirror, view: View, change: Reindex, progress: Progress) 
         _checked(change, space) if len(change.weights) else learning.learn_weights(mirror.database, view)
     )
     return Space(space.record._replace(weights=weights), space.state)
+
+
+def _holds_given_vectors(database: Database) -> bool:
+    with database.read() as transaction:
+        return bool(site.count(transaction, "articles")) or readers.any_given_vector(transaction)
 
 
 def _checked(change: Reindex, space: Space) -> Floats:

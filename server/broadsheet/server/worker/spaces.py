@@ -1,5 +1,7 @@
 """Fitting a space to the stored articles, and deciding when they have outgrown the present one."""
 
+from typing import Any
+
 from broadsheet.model.records import Clock, now
 from broadsheet.server import text
 from broadsheet.server.newsroom.state.space import Space, document
@@ -49,16 +51,19 @@ def refit(lease: Lease, progress: Progress, clock: Clock) -> None:
         old = Space.load(transaction, site.get(transaction).space)
         if not refit_due(transaction, old):
             return
-    Move(lease, old, fitted(lease.database, old.record, None, progress), progress, clock).switch()
+    Move(lease, old, fitted(lease.database, old.record, progress), progress, clock).switch()
 
 
-def fitted(database: Database, record: SpaceRecord, model: str | None, progress: Progress) -> Space:
-    """A space, not stored yet, with the record's kind of vectors fitted to the latest articles."""
+def fitted(database: Database, record: SpaceRecord, progress: Progress, **options: Any) -> Space:
+    """A space, not stored yet, with the record's kind of vectors fitted to the latest articles.
+
+    The `options` are those of `text.fit`.
+    """
     progress("fitting the space", 0, None)
     with database.read() as transaction:
         version, count = site.get(transaction).version, site.count(transaction, "articles")
         ids = sorted(articles.ids_since(transaction, 0, latest=FIT_ARTICLES))
         found = sorted(articles.get(transaction, ids, opening=FIT_OPENING), key=lambda article: article.id)
-    vectoriser = text.fit(record.vectors, [document(article) for article in found], model=model)
+    vectoriser = text.fit(record.vectors, [document(article) for article in found], **options)
     record = record._replace(dimension=vectoriser.dimension, fitted_version=version, fitted_articles=count)
     return Space(record, vectoriser.to_bytes())

@@ -4,8 +4,19 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from broadsheet.model import Run, records
+from broadsheet.server import text
 from broadsheet.server.newsroom import checks
-from broadsheet.storage import Database, audits, dashboard_queries, lease, publications, runs, site, spaces
+from broadsheet.storage import (
+    Database,
+    audits,
+    dashboard_queries,
+    lease,
+    next_space,
+    publications,
+    runs,
+    site,
+    spaces,
+)
 from broadsheet.storage.site import Site
 
 #: Editions are stale once a write has waited this long for them. A worker takes seconds.
@@ -56,6 +67,7 @@ def check(database: Database, now: datetime) -> Health:
             dashboard_queries.has_rows(transaction, t) for t in ("articles", "events")
         )
         clicks, unknown = dashboard_queries.latest_clicks(transaction, _EVENTS)
+        encoder = spaces.vectoriser(transaction, space.id) if space.vectors == "encoder" else None
         # A run renews the lease for as long as it lives, and by real time.
         running = state.unfinished_runs > 0 and lease.is_held(transaction, records.now())
 
@@ -80,6 +92,10 @@ def check(database: Database, now: datetime) -> Health:
         )
     if space.weights is not None and space.vectors in ("tfidf", "bow"):
         advice.append("the metric's weights belong to this fit, so it is not refitted as new words come")
+    if started := next_space.started(state):
+        advice.append(f"the next space {checks.quoted(started.name)} is started, and not switched to yet")
+    if encoder and (warning := text.encoder_warning(encoder)):
+        advice.append(warning)
     return Health(
         problems=problems,
         advice=advice,

@@ -57,8 +57,8 @@ def derive(
     vectors, clicks, focus = tastes.vectors, tastes.clicks.astype(np.float32), tastes.focus
     has_one = np.asarray(vectors.any(axis=1))
     for reader in readers.get(transaction, ids) if space.given else ():
-        if reader.vector is not None:
+        if (given := space.of_reader(reader.vector)) is not None:
             row = history.readers[reader.id]
-            vectors[row] = space.project(np.asarray(reader.vector, np.float32)[None])[0]
+            vectors[row] = given
             clicks[row], focus[row], has_one[row] = 0, 1, vectors[row].any() or not space.spherical
     return ReaderVectors(list(compress(ids, has_one)), vectors[has_one], clicks[has_one], focus[has_one])

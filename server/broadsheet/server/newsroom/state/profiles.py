@@ -186,6 +186,5 @@ def _histories(database: Database, article_table: ArticleTable, ids: Sequence[st
 
 
 def _profile(view: View, history: _History) -> Profile:
-    given = history.declared.vector
-    vector = None if given is None else view.space.project(given[None])[0]
+    vector = view.space.of_reader(history.declared.vector)
     return ranking.profile(history.events, view.articles, view.clusters, vector=vector)

@@ -79,6 +79,11 @@ class Space:
             )
 
     def checked(self, field: str, vector: Vector) -> Floats:
+        if self.given and 0 < len(vector) != self.dimension:
+            raise InvalidArgument(
+                f"{field}: has {len(vector)} values, but this site's vectors have {self.dimension}; "
+                "to change the model, see `broadsheet space start`"
+            )
         return checks.vector(field, vector, self.dimension, zero=self.metric != "cosine")
 
     def embed(self, articles: Sequence[Article]) -> list[Embedding]:
@@ -101,6 +106,16 @@ class Space:
         lengths = np.sqrt(np.square(vectors, dtype=np.float64).sum(axis=1, keepdims=True))
         unit: Floats = (vectors / np.maximum(lengths, 1e-300)).astype(np.float32)
         return unit
+
+    def of_reader(self, given: Vector | None) -> Floats | None:
+        """The projection of the vector that a reader was put with, unless it is of another space's length.
+
+        Around a change of model, a process can read the readers of one space while it holds the other.
+        """
+        if given is None or len(given) != self.dimension:
+            return None
+        projected: Floats = self.project(np.asarray(given, np.float32)[None])[0]
+        return projected
 
     def restore(self, projected: Floats) -> Floats:
         """Takes the weights off a derived vector, for a caller. A feature of no weight becomes 0."""

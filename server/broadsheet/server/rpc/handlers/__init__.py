@@ -7,9 +7,17 @@ from broadsheet.server.rpc.handlers.feeds import FeedService
 from broadsheet.server.rpc.handlers.privacy import PrivacyService
 from broadsheet.server.rpc.handlers.readers import ReaderService
 from broadsheet.server.rpc.handlers.search import SearchService
+from broadsheet.server.rpc.handlers.spaces import SpaceService
 
 
 class Handlers(
-    ArticleService, ReaderService, SearchService, FeedService, AdminService, DeskService, PrivacyService
+    ArticleService,
+    ReaderService,
+    SearchService,
+    FeedService,
+    AdminService,
+    DeskService,
+    PrivacyService,
+    SpaceService,
 ):
     """Its methods are found by their RPCs' names."""

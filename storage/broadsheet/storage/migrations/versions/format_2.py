@@ -1,7 +1,7 @@
 """Format 2. Each change is one function, and none rewrites the events, which may be many millions."""
 
 from alembic import op
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Text, column, false, table
+from sqlalchemy import JSON, BigInteger, Boolean, Column, LargeBinary, Text, column, false, table
 
 revision = "2"
 down_revision = "1"
@@ -9,6 +9,7 @@ down_revision = "1"
 
 def upgrade() -> None:
     _add_withdrawn()
+    _add_next_vectors()
     _add_waiting_since()
     _add_rule_changes()
     _add_audiences()
@@ -16,6 +17,16 @@ def upgrade() -> None:
 
 def _add_withdrawn() -> None:
     op.add_column("articles", Column("withdrawn", Boolean, nullable=False, server_default=false()))
+
+
+def _add_next_vectors() -> None:
+    op.create_table(
+        "next_vectors",
+        Column("kind", Text, primary_key=True),
+        Column("id", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
+        Column("version", BigInteger, nullable=False, index=True),
+        Column("vector", LargeBinary, nullable=False),
+    )
 
 
 def _add_waiting_since() -> None:
