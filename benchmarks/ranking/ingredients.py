@@ -10,36 +10,36 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.ranking.logs import SITES
-from broadsheet.server.evaluation.catalogue import clusters_at
+from broadsheet.server.clustering.rough import rough_clusters
 from broadsheet.server.ranking import Model
 from broadsheet.server.ranking.feed.candidates import CANDIDATES, take_candidates
 from broadsheet.server.ranking.feed.picks import Picks
-from broadsheet.server.ranking.feed.signals import signals
-from broadsheet.server.ranking.scoring.model import (
-    CLUSTER_SIGNALS,
-    COLUMN,
-    READ_NEXT_SIGNALS,
-    READER_SIGNALS,
-    SECTION_SIGNALS,
-    SIGNALS,
-)
-from broadsheet.server.ranking.training.examples import ExampleBuilder, no_index
+from broadsheet.server.ranking.feed.request import Request
+from broadsheet.server.ranking.feed.signal_values import signal_values
+from broadsheet.server.ranking.scoring.signals import COLUMN, SIGNALS, TABLE
+from broadsheet.server.ranking.training.examples import ExampleBuilder
 from broadsheet.server.ranking.training.fitting import Examples, train
-from broadsheet.server.ranking.training.learning import best_half_life, plan
+from broadsheet.server.ranking.training.learning import CLUSTERED, best_half_life, plan
 from broadsheet.server.ranking.training.measures import CUT, auc, resampled_means
-from broadsheet.server.ranking.training.timeline import PastState, Timeline
+from broadsheet.server.ranking.training.past import PastState, readers_at
+from broadsheet.server.ranking.training.timeline import Timeline
+
+
+def part(name):
+    return tuple(signal.name for signal in TABLE if signal.part == name)
+
 
 GROUPS = {
     "several half-lives, and age": (*(f"share_{rung}" for rung in range(6)), "age"),
     "openings and saturation": ("opening", "recent_opening", "saturation", "recent_saturation"),
     "click rates": ("click_rate", "recent_rate", "shown", "recently_shown"),
-    "clusters": (*CLUSTER_SIGNALS, "typical"),
-    "read-next": READ_NEXT_SIGNALS,
-    "sections": (*SECTION_SIGNALS, "section_share"),
+    "clusters": (*part("cluster"), "typical"),
+    "read-next": part("read_next"),
+    "sections": (*part("section"), "section_share"),
     "the reader's vectors": ("taste", "like_last", "like_recent"),
-    "the reader's state": READER_SIGNALS,
+    "the reader's state": part(""),
 }
-CASES, REFRESHES, LESSONS = 15_000, 96, 100
+CASES, REFRESHES, CHECKPOINTS = 15_000, 96, 100
 
 
 def questions(past_state, model, start, end):
@@ -53,13 +53,17 @@ def questions(past_state, model, start, end):
         editions, allowed = past_state.editions(now, model), past_state.eligible(now)
         for shown in (each for each in lists if now <= each.time < now + 600):
             profile = past_state.profile(shown.reader, shown.time)
-            yield shown.reader, signals(profile, articles, editions, shown.rows, shown.time), shown.clicked
+            yield (
+                shown.reader,
+                signal_values(Request(profile, articles, editions, shown.time), shown.rows),
+                shown.clicked,
+            )
         for case in np.flatnonzero((cases.times >= now) & (cases.times < now + 600) & (not lists)):
             profile = past_state.profile(cases.readers[case], cases.times[case])
             if profile.clicks:
                 picks = Picks(allowed, profile.barred, CANDIDATES)
-                take_candidates(picks, profile, articles, editions, no_index)
-                table = signals(profile, articles, editions, picks.rows, cases.times[case])
+                take_candidates(request := Request(profile, articles, editions, cases.times[case]), picks)
+                table = signal_values(request, picks.rows)
                 yield cases.readers[case], table, picks.rows == cases.articles[case]
 
 
@@ -72,7 +76,7 @@ def without(names, examples, start, layers=True):
     kept = np.ones(len(SIGNALS), np.float32)
     kept[[COLUMN[name] for name in names]] = 0
     blind = Examples(examples.signals * kept, examples.offsets)
-    return train(blind, replace(start, linear=start.linear * kept), np.full(len(SIGNALS), layers))
+    return train(blind, replace(start, linear=start.linear * kept), len(SIGNALS) * layers)
 
 
 def main(name):
@@ -80,15 +84,15 @@ def main(name):
     start, end = site.development
     timeline = Timeline(site.log[~(site.log.times >= end)])
     articles = site.catalogue.articles(site.catalogue.births(site.log), start, "tfidf", 0)
-    clusters = clusters_at(timeline, articles, start, 32, None, 0)
+    clusters = rough_clusters(readers_at(timeline, articles, start, CLUSTERED, 0), 32, True, 0)
     past = Timeline(timeline.before(start))
-    checkpoints = plan(past, 0)[-LESSONS:]
+    checkpoints = plan(past, 0)[-CHECKPOINTS:]
     model = Model(half_life=best_half_life(past.cases, checkpoints, len(articles)))
     builder = ExampleBuilder(PastState(past, articles, clusters), model, checkpoints, 0)
     for checkpoint in checkpoints:
         builder.add(checkpoint)
-    part, measure = ("shown", auc) if len(builder.shown.examples) else ("rerank", reciprocal_rank)
-    examples, default = getattr(builder, part).examples, getattr(model, part)
+    network, measure = ("shown", auc) if len(builder.shown.examples) else ("rerank", reciprocal_rank)
+    examples, default = getattr(builder, network).examples, getattr(model, network)
     readers, tables, clicked = zip(
         *questions(PastState(timeline, articles, clusters), model, start, end), strict=True
     )

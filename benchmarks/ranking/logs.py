@@ -10,13 +10,13 @@ import numpy as np
 from benchmarks import CACHE, DATA
 from benchmarks.vectors import mind_minilm, mind_titles
 from broadsheet.server.evaluation import Catalogue
-from broadsheet.server.ranking import KINDS, Log
+from broadsheet.server.ranking import KIND_CODES, Log
 from broadsheet.server.text import Document
 from broadsheet.server.text.encoder import _SECTION_WEIGHT
 from broadsheet.server.text.labels import Labels, commonest_sections
 from harness.corpora import mind_rows
 
-CLICK, IMPRESSION = KINDS.index("click"), KINDS.index("impression")
+CLICK, IMPRESSION = KIND_CODES["click"], KIND_CODES["impression"]
 
 
 @dataclass

@@ -13,7 +13,7 @@ from broadsheet.server.worker import lease, schedule
 for module, name, value in [
     (lease, "TERM", timedelta(seconds=2)),
     (schedule, "PATIENCE", timedelta(0)),
-    (schedule, "TICK_SECONDS", 0.1),
+    (schedule, "TICK_SECONDS", 0.02),
     (spool, "CHUNK", spool.CHUNK | {"events": 25}),
 ]:
     assert hasattr(module, name)

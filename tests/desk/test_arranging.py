@@ -49,9 +49,12 @@ class World:
         return Page(rows, self.scores[:depth], np.zeros(len(rows), np.int8), "edition", len(rows) < depth)
 
     def arrange(self, limit, shown=()):
-        return desk.arrange(
-            self.ranked, limit, self.articles, self.stories, self.plan, self.variety, self.barred, shown
-        )
+        depth, rest = desk.depth_for(limit, len(shown)), (self.plan, self.variety, self.barred, shown)
+        while True:
+            try:
+                return desk.arrange(self.ranked(depth), limit, self.articles, self.stories, *rest)
+            except desk.PageTooShort:
+                depth *= 3
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -95,7 +95,7 @@ def test_an_expired_article_is_not_offered():
 def test_changing_the_future_changes_no_earlier_prediction():
     articles, log = busy_site(days=2, visits=1100, impressions=True)
     generator = np.random.default_rng(0)
-    start, cut = NOW - 30_000, NOW - 14_000
+    start, cut = NOW - 30_000, NOW - 13_000
     documents = [
         Document(
             " ".join(f"{TOPICS[code]}{word}" for word in generator.integers(20, size=5)), section=TOPICS[code]
@@ -131,13 +131,16 @@ def test_changing_the_future_changes_no_earlier_prediction():
             start,
             cases,
             shown,
-            Settings([4], 3000, 1e6, "tfidf", True, 0),
+            Settings([4], 3000, 7000, "tfidf", True, 0),
         )
 
     one, two = predictions(catalogue, log), predictions(other, other_log)
     earlier = int((one.cases.times < cut).sum())
-    assert earlier > 50 and "examples" in one.runs[0]["learning"]
-    assert {**one.runs[0]["learning"], "seconds": 0} == {**two.runs[0]["learning"], "seconds": 0}
+    runs = [(ours, theirs) for ours, theirs in zip(one.runs, two.runs, strict=False) if ours["time"] <= cut]
+    assert earlier > 50 and len(runs) == 3
+    for ours, theirs in runs:
+        assert "examples" in ours["learning"]
+        assert {**ours["learning"], "seconds": 0} == {**theirs["learning"], "seconds": 0}
     for name, lists in one.lists.items():
         np.testing.assert_array_equal(lists[:earlier], two.lists[name][:earlier], name)
     for name, scores in one.scores.items():

@@ -86,7 +86,7 @@ def test_one_readers_repeats_cannot_make_an_article_trend(news, clock, crowd):
 
 
 def test_one_readers_flood_cannot_crowd_the_others_out(news, clock, crowd, monkeypatch):
-    monkeypatch.setattr("broadsheet.server.ranking.RECENT_EVENTS", 500)
+    monkeypatch.setattr("broadsheet.server.ranking.counts.site.CLICKS", 300)
     crowd("a1", 3), crowd("a2", 6)
     clock.advance(minutes=5)
     news.record(Event("eager", "a0", time=clock()) for _ in range(600))

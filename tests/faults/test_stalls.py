@@ -59,22 +59,26 @@ def test_a_holder_that_stalls_at_any_stage_can_change_nothing_more(database, new
 def test_a_refresh_that_stalls_does_not_replace_newer_editions(database, news, monkeypatch, meanwhile):
     stock(news, now())
     news.run_worker(3)
-    build_editions = refreshing.build_editions
+    build_editions = refreshing.Refresher.build
 
     def stall(*arguments):
         stale = build_editions(*arguments)
         monkeypatch.undo()
         news.put_articles([Article("breaking", vector=[1, 1, 1])])
-        assert news.run_worker(2) if meanwhile == "run" else refreshing.refresh(Mirror(database))
+        assert (
+            news.run_worker(2)
+            if meanwhile == "run"
+            else refreshing.Refresher(database).refresh(Mirror(database))
+        )
         stall.newer = published(database)
         return stale
 
-    monkeypatch.setattr(refreshing, "build_editions", stall)
-    assert not refreshing.refresh(Mirror(database))
+    monkeypatch.setattr(refreshing.Refresher, "build", stall)
+    assert not refreshing.Refresher(database).refresh(Mirror(database))
     assert published(database) == stall.newer
 
 
-def test_a_list_of_editions_that_stalls_is_still_of_one_printing(database, news, monkeypatch):
+def test_a_list_of_editions_that_stalls_is_still_of_one_refresh(database, news, monkeypatch):
     stock(news, now())
     news.run_worker(3)
     edition = served_editions.edition

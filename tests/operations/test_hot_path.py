@@ -57,17 +57,17 @@ def test_an_encoded_edition_follows_every_change(site, clock):
 def test_reader_state_stays_within_its_bound(sqlite, site, monkeypatch):
     fill(site)
     with Newsroom(sqlite) as room:
-        each = profiles._READER + 5 * profiles._EVENT + room.mirror.view.articles.vectors[0].nbytes
-        monkeypatch.setattr(profiles, "CAPACITY", 10 * each)
+        room.profiles.get(room.mirror.view, "r0")
+        monkeypatch.setattr(profiles, "CAPACITY", 10 * room.profiles._size)
         for reader in READERS:
             assert room.profiles.many(room.mirror.view, [reader, "r0"])[reader].clicks == 5
         assert len(room.profiles) == 10
-        assert room.profiles.lookups == {"database": len(READERS), "memory": len(READERS) - 1}
+        assert room.profiles.lookups == {"database": len(READERS), "memory": len(READERS)}
 
 
 def test_an_event_during_a_load_is_not_lost_to_the_cache(sqlite, site, monkeypatch):
     fill(site)
-    usual = profiles._histories
+    usual = profiles.histories.of
     with Newsroom(sqlite) as room:
 
         def overtaken(*given):
@@ -75,7 +75,7 @@ def test_an_event_during_a_load_is_not_lost_to_the_cache(sqlite, site, monkeypat
             room.record([Event("r0", "a59", id="meanwhile")])
             return found
 
-        monkeypatch.setattr(profiles, "_histories", overtaken)
+        monkeypatch.setattr(profiles.histories, "of", overtaken)
         assert [room.profiles.get(room.mirror.view, "r0").clicks for _ in range(2)] == [5, 6]
 
 

@@ -52,9 +52,9 @@ def test_a_database_that_hangs_holds_only_a_few_feeds(site, monkeypatch):
     fill(site)
     site.run_worker(3)
     site.feed("r0")
-    answering, usual = threading.Event(), profiles._histories
+    answering, usual = threading.Event(), profiles.histories.of
     monkeypatch.setattr(profiles, "PATIENCE_SECONDS", 0.05)
-    monkeypatch.setattr(profiles, "_histories", lambda *given: answering.wait() and usual(*given))
+    monkeypatch.setattr(profiles.histories, "of", lambda *given: answering.wait() and usual(*given))
     with ThreadPoolExecutor(len(READERS)) as pool:
         try:
             calls = [pool.submit(site.feed, reader) for reader in READERS[1:]]

@@ -4,12 +4,14 @@ import numpy as np
 
 from broadsheet.server.clustering import Clusters
 from broadsheet.server.ranking import (
-    KINDS,
+    KIND_CODES,
     ArticleTable,
+    Draft,
     Log,
     Model,
+    ReaderSummary,
+    SiteCounts,
     build_editions,
-    make_feed,
     profile,
     tastes,
 )
@@ -38,7 +40,7 @@ def log_of(events):
     if not rows:
         return Log.empty()
     readers, article_rows, times, kinds, feeds = zip(*rows, strict=True)
-    return Log(readers, article_rows, [KINDS.index(kind) for kind in kinds], times, feeds)
+    return Log(readers, article_rows, [KIND_CODES[kind] for kind in kinds], times, feeds)
 
 
 def topical_articles(articles=400, dimensions=8, sections=True, born=None, seed=0):
@@ -80,30 +82,29 @@ def busy_site(days=3, readers=600, visits=2500, impressions=False, loyalty=4.0, 
     return article_table, log_of(events)
 
 
+def built(articles, eligible, log, homes, clusters, model, now, clicks=None):
+    counts = SiteCounts(clusters, model.half_life)
+    counts.add(log)
+    if clicks is None:  # each reader has some history besides
+        clicks = 20 + np.bincount(log.readers, minlength=len(homes))
+    counts.place(np.arange(len(homes)), homes, clicks)
+    return build_editions(articles, eligible, counts, model, now)
+
+
 class Site:
     """The steps that the worker and the server take, on one article table."""
 
     def __init__(self, articles, log=None, clusters=None, model=None, now=NOW):
         self.articles, self.clusters, self.now = articles, clusters, now
         self.allowed = articles.born <= now
-        self.editions = None if log is None else self.print(log, model or Model())
+        self.editions = None if log is None else self.refresh(log, model or Model())
 
-    def print(self, log, model):
+    def refresh(self, log, model):
         taste = tastes(log, self.articles, log.readers.max(initial=-1) + 1)
         placed = np.full(len(taste.clicks), -1)
         if self.clusters:
             placed = np.where(taste.vectors.any(axis=1), self.clusters.nearest(taste.vectors), -1)
-        timed = log[~np.isnan(log.times)]
-        return build_editions(
-            self.articles,
-            self.allowed,
-            timed,
-            placed,
-            self.clusters,
-            model,
-            self.now,
-            reader_clicks=taste.clicks,
-        )
+        return built(self.articles, self.allowed, log, placed, self.clusters, model, self.now, taste.clicks)
 
     def nearest(self, vector, k):
         rows = np.flatnonzero(self.allowed & self.articles.vectors.any(axis=1))
@@ -112,21 +113,22 @@ class Site:
     def profile(self, events=(), **options):
         """`events` are rows just clicked, or (row, time) with a kind after them if need be."""
         events = [event if isinstance(event, tuple) else (event, self.now - 60) for event in events]
-        return profile(log_of([(0, *event) for event in events]), self.articles, self.clusters, **options)
+        summary = ReaderSummary.empty(self.articles).plus(
+            log_of([(0, *each) for each in events]), self.articles
+        )
+        return profile(summary, self.articles, self.clusters, **options)
 
     def feed(self, events=(), limit=10, exclude=(), variant="learned", **options):
-        reader = self.profile(events, **options)
-        return make_feed(
-            reader,
-            self.articles,
-            self.editions,
-            self.allowed,
-            exclude,
-            limit,
-            self.now,
-            self.nearest,
-            variant=variant,
-        )
+        return self.page(self.profile(events, **options), limit, exclude, variant)
+
+    def page(self, reader, limit=10, exclude=(), variant="learned"):
+        draft = Draft(reader, self.articles, self.editions, self.allowed, exclude, self.now, variant)
+
+        def nearest(count):
+            return self.nearest(reader.vector, count + len(draft.barred)) if count else np.empty(0, int)
+
+        draft.score(nearest(draft.nearest_to_score()))
+        return draft.page(limit, nearest(draft.nearest_to_fill(limit)))
 
     def ids(self, listing):
         return [self.articles.ids[row] for row in listing.rows]

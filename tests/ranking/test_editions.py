@@ -3,12 +3,13 @@ import pytest
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.clustering import Clusters
-from broadsheet.server.ranking import EditionSet, Model, build_editions
+from broadsheet.server.ranking import EditionSet, Model
 from broadsheet.server.ranking.editions.building import EDITION_SIZE
 from tests.ranking.newsroom import (
     NOW,
     Site,
     articles_of,
+    built,
     busy_site,
     crowd,
     log_of,
@@ -72,27 +73,25 @@ def test_repeats_crawlers_and_outliers_move_no_edition():
     events = list(zip(log.readers, log.articles, log.times, strict=True))
     placed = np.append(np.arange(200) % 4, [0, -2])
 
-    def built(more):
+    def after(more):
         return lists(
-            build_editions(
-                articles, articles.born < NOW, log_of(events + more), placed, CLUSTERS, Model(), NOW
-            )
+            built(articles, articles.born < NOW, log_of(events + more), placed, CLUSTERS, Model(), NOW)
         )
 
-    assert built([(200, row, NOW - 100 + row) for row in range(len(articles))]) == built([])
-    assert built([(201, 5, NOW - 1), (201, 6, NOW - 1)]) == built([])
-    assert built([(200, 5, NOW - 300 + turn) for turn in range(300)]) == built([(200, 5, NOW - 300)])
-    assert built([(200, 5, NOW - 300)]) != built([])
+    assert after([(200, row, NOW - 100 + row) for row in range(len(articles))]) == after([])
+    assert after([(201, 5, NOW - 1), (201, 6, NOW - 1)]) == after([])
+    assert after([(200, 5, NOW - 300 + turn) for turn in range(300)]) == after([(200, 5, NOW - 300)])
+    assert after([(200, 5, NOW - 300)]) != after([])
 
 
-def test_only_eligible_articles_are_printed():
+def test_only_eligible_articles_are_in_editions():
     eligible = np.arange(len(ARTICLES)) % 3 > 0
-    editions = build_editions(ARTICLES, eligible, log_of(crowd({0: 9})), np.zeros(9), CLUSTERS, Model(), NOW)
+    editions = built(ARTICLES, eligible, log_of(crowd({0: 9})), np.zeros(9, int), CLUSTERS, Model(), NOW)
     assert all(eligible[rows].all() for rows in lists(editions))
 
 
 @pytest.mark.parametrize("impressions", [False, True])
-def test_a_stored_press_serves_the_same_feeds_where_slots_and_codes_differ(impressions):
+def test_a_stored_edition_set_serves_the_same_feeds_where_rows_and_codes_differ(impressions):
     articles, log = busy_site(days=1, readers=100, visits=500, impressions=impressions)
     here = Site(articles, log, CLUSTERS)
     sections = [articles.section_names[code] for code in articles.sections[::-1]]
@@ -107,7 +106,7 @@ def test_a_stored_press_serves_the_same_feeds_where_slots_and_codes_differ(impre
         np.testing.assert_allclose(one.scores, other.scores, atol=2e-4)
 
 
-def test_articles_that_left_the_shelf_drop_out_of_a_stored_press():
+def test_articles_that_are_gone_drop_out_of_a_stored_edition_set():
     site = Site(articles_of(np.eye(3)), log_of([(0, 0, NOW - 9), (0, 1, NOW - 8), (1, 1, NOW - 7)]))
     smaller = Site(articles_of(np.eye(3)[[0, 2]], ids=["a1", "a3"]))
     smaller.editions = EditionSet.from_bytes(site.editions.to_bytes(site.articles), smaller.articles)
@@ -116,14 +115,14 @@ def test_articles_that_left_the_shelf_drop_out_of_a_stored_press():
 
 
 @pytest.mark.parametrize("data", [b"", b"nonsense", Model().to_bytes()[:200], Model().to_bytes()])
-def test_a_damaged_press_is_refused(data):
-    with pytest.raises(InvalidArgument, match="stored press"):
+def test_a_damaged_edition_set_is_refused(data):
+    with pytest.raises(InvalidArgument, match="stored edition set"):
         EditionSet.from_bytes(data, ARTICLES)
 
 
 @pytest.mark.parametrize("articles", [0, 1, 2])
 @pytest.mark.parametrize("clusters", [None, Clusters.empty(), CLUSTERS])
-def test_an_almost_empty_site_prints(articles, clusters):
+def test_an_almost_empty_site_has_editions(articles, clusters):
     site = Site(topical_articles(articles), log_of([]), clusters)
     site.editions = EditionSet.from_bytes(site.editions.to_bytes(site.articles), site.articles)
     assert len(site.feed().rows) == len(site.feed(vector=np.ones(8)).rows) == articles

@@ -40,7 +40,7 @@ def test_without_exploration_it_is_never_seen():
     assert not any(GOOD in page for page in simulate(0.0, 0))
 
 
-def test_a_finished_feed_keeps_the_trial_slots_but_not_for_what_was_read():
+def test_a_reranked_feed_keeps_the_trials_places_but_not_for_what_was_read():
     articles = articles_of(np.ones((60, 3)), born=[NOW - 1e5] * 50 + [NOW - 10] * 10)
     events = [(r, r % 50, NOW - 9e4 + 40 * r, "impression") for r in range(2000)]
     site = Site(articles, log_of(events + [(r, row, time + 1) for r, row, time, _ in events[::3]]))

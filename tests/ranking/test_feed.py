@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from broadsheet.model.errors import InvalidArgument
-from broadsheet.server.ranking import REASONS, SOURCES, VARIANTS, Model, make_feed, rank, score_parts
+from broadsheet.server.ranking import REASONS, SOURCES, VARIANTS, Model, rank, score_parts
 from broadsheet.server.ranking.feed.candidates import CANDIDATES
 from broadsheet.server.ranking.scoring.model import Network
 from tests.ranking.newsroom import (
@@ -114,7 +114,7 @@ def test_an_outlier_leans_on_their_own_vector():
     articles.vectors[1500:1520] = np.eye(8)[7]
     site = Site(articles, log_of([]), CLUSTERS)
     reader = replace(site.profile([1500, 1501]), outlier=True)
-    page = make_feed(reader, articles, site.editions, site.allowed, [], 10, NOW, site.nearest)
+    page = site.page(reader)
     assert len(set(page.rows) & set(range(1502, 1520))) >= 8
 
 

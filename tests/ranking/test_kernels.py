@@ -8,12 +8,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from broadsheet.server.ranking import ArticleTable, Log, profile
+from broadsheet.server.ranking import ArticleTable, Log, ReaderSummary, profile
+from broadsheet.server.ranking.feed.adjustments import FATIGUE, PATIENCE, fatigue
 from broadsheet.server.ranking.feed.picks import Picks
-from broadsheet.server.ranking.feed.rerank import FATIGUE, PATIENCE, fatigue
-from broadsheet.server.ranking.inputs import HIDE, IMPRESSION, VISIT_GAP
-from broadsheet.server.ranking.readers.profiles import HABIT, RECENT
-from broadsheet.server.ranking.scoring.model import SIGNALS, Network
+from broadsheet.server.ranking.inputs import KIND_CODES, VISIT_GAP
+from broadsheet.server.ranking.readers.profiles import RECENT
+from broadsheet.server.ranking.readers.summary import CLICKS
+from broadsheet.server.ranking.scoring.model import Network
+from broadsheet.server.ranking.scoring.signals import SIGNALS
+
+IMPRESSION, HIDE = KIND_CODES["impression"], KIND_CODES["hide"]
 
 
 def articles_of(size, chance):
@@ -64,17 +68,21 @@ def test_a_profile_sums_up_the_latest_clicks(events):
     articles = articles_of(60, chance)
     rows, kinds = chance.integers(60, size=events), np.append(1, chance.integers(5, size=events - 1))
     times = np.where(chance.random(events) < 0.2, np.nan, chance.integers(events, size=events) * 500.0)
-    reader = profile(Log(np.zeros(events), rows, kinds, times, np.zeros(events)), articles, None)
+    log, summary = Log(np.zeros(events), rows, kinds, times, np.zeros(events)), ReaderSummary.empty(articles)
+    for some in np.array_split(chance.permutation(events), 1 + events // 7):
+        summary = summary.plus(log[some], articles)
+    reader = profile(summary, articles, None)
 
     read = np.flatnonzero((kinds != IMPRESSION) & (kinds != HIDE))
     latest = {}
-    for time, at in sorted(zip(np.fmax(times[read], -np.inf), read, strict=True), reverse=True)[:HABIT]:
-        latest.setdefault(rows[at], float(time))
+    clicks = [(np.fmax(times[at], -np.inf), articles.ids[rows[at]], rows[at]) for at in read]
+    for time, _, row in sorted(clicks, reverse=True)[:CLICKS]:
+        latest.setdefault(row, float(time))
     recent, when = list(latest)[:RECENT], list(latest.values())[:RECENT]
     assert (reader.recent.tolist(), reader.last_read, reader.clicks) == (recent, when[0], len(read))
     within = [later - earlier <= VISIT_GAP for later, earlier in zip(when, when[1:], strict=False)]
     assert reader.visit == 1 + [*within, False].index(False)
-    assert reader.barred.tolist() == sorted(rows[kinds != IMPRESSION])
+    assert reader.barred.tolist() == sorted(set(rows[kinds != IMPRESSION]))
 
     habits = Counter()
     for turn, row in enumerate(latest):

@@ -154,7 +154,7 @@ def test_a_failed_run_leaves_the_last_good_one_serving(sqlite, site, clock):
 def test_a_crawler_moves_no_centroid_and_no_edition(sqlite, site, clock):
     def refreshed():
         with Newsroom(sqlite, clock) as room:
-            assert refreshing.refresh(room.mirror)
+            assert refreshing.Refresher(sqlite).refresh(room.mirror)
             room.mirror.catch_up()
             return [ids(edition) for edition in room.editions.after(limit=10)]
 

@@ -26,10 +26,17 @@ def remove(write: Write, kind: Kind, key: Column[str], ids: Sequence[str], now: 
         for chunk in chunks(ids)
         for id in write.connection.scalars(delete(key.table).where(key.in_(chunk)).returning(key))
     ]
-    logged = map(fingerprint, gone) if kind == "reader" else gone
-    entry = {"version": write.version, "kind": kind, "time": now}
-    write.upsert(deletions, [entry | {"id": id} for id in logged])
+    note(write, kind, gone, now)
     return gone
+
+
+def note(write: Write, kind: Kind, ids: Iterable[str], now: datetime) -> None:
+    """Has other processes drop what they hold of these.
+
+    A reader whose past events were changed is logged too, as one who was deleted and is back.
+    """
+    entry = {"version": write.version, "kind": kind, "time": now}
+    write.upsert(deletions, [entry | {"id": fingerprint(id) if kind == "reader" else id} for id in ids])
 
 
 def since(transaction: Transaction, kind: Kind, version: int) -> list[str]:

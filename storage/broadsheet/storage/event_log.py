@@ -1,12 +1,12 @@
 """Stored events read back as columns, for ranking."""
 
-from collections import Counter
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Row, bindparam, select
+from sqlalchemy import Row, Select, bindparam, select
 
 from broadsheet.model.kinds import SHOWN_KINDS
 from broadsheet.storage.columns import microseconds
@@ -28,9 +28,7 @@ _COLUMNS = select(
     events.c.reader, events.c.article, events.c.kind, events.c.feed, microseconds(events.c.counted)
 )
 _OF_READERS = _COLUMNS.where(events.c.reader.in_(bindparam("ids", expanding=True)))
-_ROWS_AT_A_TIME = 50_000
-#: Bounds the work where all of a site's readers are that busy.
-_FLOODS = 3
+_ROWS_AT_A_TIME = 20_000
 
 
 def _columns(rows: Sequence[Row[*tuple[Any, ...]]]) -> Columns:
@@ -45,31 +43,30 @@ def of_readers(transaction: Transaction, ids: Sequence[str], *, impressions: boo
         yield _columns(transaction.connection.execute(query, {"ids": list(chunk)}).all())
 
 
-def latest(transaction: Transaction, count: int, *, impressions: bool) -> Iterator[Columns]:
-    """The latest timed events, newest first: `count` impressions, or `count` of the other kinds.
+def latest(
+    transaction: Transaction, count: int, version: int, *, shown: bool, since: float = -math.inf
+) -> Iterator[Columns]:
+    """Up to `count` timed events as of a version, newest first: impressions, or else the other kinds.
 
-    A reader who fills a twentieth of them is not counted, so that a flood cannot crowd the others out.
+    None is from before `since`, in Unix seconds, which spares a search through all that a site has stored.
     """
-    wanted = events.c.kind.in_(SHOWN_KINDS) if impressions else events.c.kind.not_in(SHOWN_KINDS)
-    query = _COLUMNS.where(events.c.counted.is_not(None), wanted).order_by(events.c.counted.desc())
-    flood = count // 20
-    for _ in range(_FLOODS):
-        tally: Counter[str] = Counter()
-        result = transaction.connection.execute(
-            query.limit(count).execution_options(yield_per=_ROWS_AT_A_TIME)
-        )
-        for rows in result.partitions():
-            yield (batch := _columns(rows))
-            tally.update(batch.readers)
-        if tally.total() < count:
-            return
-        flooding = {reader: sent for reader, sent in tally.most_common(20) if sent > flood > 0}
-        if not (count := sum(flooding.values())):
-            return
-        query = query.where(microseconds(events.c.counted) < rows[-1][-1], events.c.reader.not_in(flooding))
+    time, is_shown = microseconds(events.c.counted), events.c.kind.in_(SHOWN_KINDS)
+    # The sum keeps the planner from taking the index of versions, and sorting every event.
+    query = _COLUMNS.where(is_shown if shown else ~is_shown, events.c.version + 0 <= version)
+    query = query.where(time >= math.floor(max(since * 1e6, -(2.0**62))))
+    return _batches(transaction, query.order_by(events.c.counted.desc()).limit(count))
+
+
+def between(transaction: Transaction, after: int, version: int) -> Iterator[Columns]:
+    """The events that were stored after one version and up to another, in no set order."""
+    return _batches(transaction, _COLUMNS.where(events.c.version > after, events.c.version <= version))
 
 
 def everything(transaction: Transaction) -> Iterator[Columns]:
     """All events, in no set order."""
-    result = transaction.connection.execute(_COLUMNS.execution_options(yield_per=_ROWS_AT_A_TIME))
-    return map(_columns, result.partitions())
+    return _batches(transaction, _COLUMNS)
+
+
+def _batches(transaction: Transaction, query: Select[*tuple[Any, ...]]) -> Iterator[Columns]:
+    with transaction.connection.execute(query.execution_options(yield_per=_ROWS_AT_A_TIME)) as result:
+        yield from map(_columns, result.partitions())

@@ -1,31 +1,47 @@
-"""All that a feed needs of its readers, in one statement."""
+"""All that a feed needs of its readers, or what is new of them, in one statement."""
 
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from broadsheet.storage.columns import Floats
 from broadsheet.storage.database import Database
+from broadsheet.storage.event_log import Columns
 
 # The events come as one JSON value, since the driver would give up the GIL for each row.
 _STATEMENT = """
-    SELECT NULL, CAST({events} AS TEXT), NULL FROM (
-        SELECT reader, article, kind, counted FROM events WHERE reader {among}
-        ORDER BY reader, counted, article
-    ) AS theirs
+    SELECT NULL, CAST({gather}(reader, article, kind, counted, version)) AS TEXT), NULL,
+        (SELECT version FROM site)
+    FROM (SELECT reader, article, kind, counted, {events}) AS theirs
     UNION ALL
-    SELECT id, CAST(interests AS TEXT), vector FROM readers WHERE id {among}
+    SELECT id, CAST(interests AS TEXT), vector, NULL FROM readers WHERE {readers}
         AND (interests IS NOT NULL OR vector IS NOT NULL)
 """
-_SQLITE = _STATEMENT.format(
-    events="json_group_array(json_array(reader, article, kind, counted))",
-    among="IN (SELECT value FROM json_each(:ids))",
-)
-_POSTGRES = _STATEMENT.format(
-    events="json_agg(json_build_array(reader, article, kind, counted))", among="= ANY(%(ids)s)"
+# A whole history is read from an index, which lacks the versions.
+_OF = {"events": "0 AS version FROM events WHERE reader {among}", "readers": "id {among}"}
+_SINCE = {
+    "events": "version FROM events WHERE version > {version} LIMIT {limit}",
+    "readers": "version > {version}",
+}
+_SQLITE = {
+    "gather": "json_group_array(json_array",
+    "among": "IN (SELECT value FROM json_each(:ids))",
+    "version": ":version",
+    "limit": ":limit",
+}
+_POSTGRES = {
+    "gather": "json_agg(json_build_array",
+    "among": "= ANY(%(ids)s)",
+    "version": "%(version)s",
+    "limit": "%(limit)s",
+}
+#: Each is for Postgres, and then for SQLite.
+_OF_STATEMENTS, _SINCE_STATEMENTS = (
+    [_STATEMENT.format(**parts, **spelling).format(**spelling) for spelling in (_POSTGRES, _SQLITE)]
+    for parts in (_OF, _SINCE)
 )
 
 
@@ -36,25 +52,44 @@ class Declared(NamedTuple):
     vector: Floats | None = None
 
 
-#: An article, a kind, and microseconds since 1970, never later than receipt; None where that is unknown.
-EventRow = tuple[str, str, int | None]
+#: A reader, an article, a kind, microseconds since 1970 (None where unknown), and the version that stored it.
+EventRow = tuple[str, str, str, int | None, int]
 
 
-def of(database: Database, ids: Sequence[str]) -> tuple[dict[str, list[EventRow]], dict[str, Declared]]:
-    """By reader: their events, if they have any, and their interests and vector, if they have either.
+class Histories(NamedTuple):
+    """By reader, as of a version: their events, and their interests and vector, if they have any."""
 
-    Events with the same time, or with none, are by article, so that no feed depends on how they were stored.
-    """
-    if database.is_sqlite:
-        rows = database.raw_select(_SQLITE, {"ids": json.dumps(ids)})
-    else:
-        rows = database.raw_select(_POSTGRES, {"ids": list(ids)})
-    events, declared = defaultdict(list), {}
-    for id, text, vector in rows:
+    events: dict[str, list[EventRow]]
+    declared: dict[str, Declared]
+    version: int
+
+
+def of(database: Database, ids: Sequence[str]) -> Histories:
+    """All the events of some readers, in no set order, each with the version 0."""
+    values = {"ids": json.dumps(ids) if database.is_sqlite else list(ids)}
+    return _histories(database.raw_select(_OF_STATEMENTS[database.is_sqlite], values))
+
+
+def since(database: Database, version: int, limit: int) -> Histories:
+    """What was stored after a version, with at most `limit` events."""
+    values = {"version": version, "limit": limit}
+    return _histories(database.raw_select(_SINCE_STATEMENTS[database.is_sqlite], values))
+
+
+def columns(events: Sequence[EventRow]) -> Columns:
+    """For one or more events. A summary does not ask which feed they came from."""
+    readers, articles, kinds, times, _ = zip(*events, strict=True)
+    return Columns(readers, articles, kinds, ("",) * len(events), np.array(times, np.float64) / 1e6)
+
+
+def _histories(rows: list[Any]) -> Histories:
+    events, declared, latest = defaultdict(list), {}, 0
+    for id, text, vector, version in rows:
         values = json.loads(text or "[]") or ()
         if id is not None:
             declared[id] = Declared(values, vector and np.frombuffer(vector, "<f4"))
             continue
-        for reader, article, kind, time in values:
-            events[reader].append((article, kind, time))
-    return events, declared
+        latest = version
+        for event in values:
+            events[event[0]].append(event)
+    return Histories(events, declared, latest)

@@ -46,6 +46,7 @@ def merge(write: Write, source: str, merged: Reader, now: datetime) -> int:
         update(events).where(events.c.reader == source).values(reader=merged.id)
     ).rowcount
     remove(write, [source], now)
+    deletions.note(write, "reader", [merged.id], now)
     return moved
 
 

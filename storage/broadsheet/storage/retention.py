@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import delete, exists, func, insert, select, update
 
+from broadsheet.storage import deletions
 from broadsheet.storage import readers as stored_readers
 from broadsheet.storage.schema import articles, events, first_seen, milestones, readers, runs, site
 from broadsheet.storage.transaction import Write, chunks
@@ -39,6 +40,7 @@ def remove_events(write: Write, before: datetime, limit: int, now: datetime) -> 
         connection.execute(update(readers).where(these).values(version=write.version, last_seen=last_seen))
         empty = select(readers.c.id).where(these, ~stored_readers.WAS_PUT, ~exists().where(theirs))
         stored_readers.remove(write, connection.scalars(empty).all(), now)
+    deletions.note(write, "reader", set(touched), now)
     return len(touched)
 
 

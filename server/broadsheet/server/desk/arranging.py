@@ -26,8 +26,9 @@ _PINNED, _RESERVE, _STARVED = -1, -2, -1
 # Other sources give an order but no scores.
 _SCORED = ("edition", "front_page")
 
-Ranked = Callable[[int], Page]
-"""The best so many articles. A longer page must begin with the shorter one."""
+
+class PageTooShort(Exception):
+    """So much of the ranking was copies that a longer page of it is needed."""
 
 
 class Arrangement(NamedTuple):
@@ -39,8 +40,13 @@ class Arrangement(NamedTuple):
     """As much of the ranking as was needed."""
 
 
+def depth_for(limit: int, shown: int = 0) -> int:
+    """How much of a ranking is nearly always enough to `arrange` so many articles after those shown."""
+    return shown + limit + WINDOW + _SLACK
+
+
 def arrange(
-    ranked: Ranked,
+    page: Page,
     limit: int,
     articles: ArticleTable,
     stories: Ints,
@@ -52,31 +58,28 @@ def arrange(
     """The `limit` articles that follow those `shown`; fewer only if no more are left.
 
     `stories` gives each row's story, as int32. No story comes twice, nor does that of a `barred` row.
-    In `shown`, -1 stands for an article that has gone since.
+    In `shown`, -1 stands for an article that has gone since. May raise PageTooShort.
     """
-    start = len(shown)
+    start, scored = len(shown), page.source in _SCORED
     placed, origins = np.empty(start + limit, np.int32), np.empty(start + limit, np.int32)
     if start:
         placed[:start] = shown
-    depth, end = start + limit + WINDOW + _SLACK, _STARVED
-    while end == _STARVED:
-        page = ranked(depth)
-        scored = page.source in _SCORED
-        end = _fill(
-            page.rows,
-            np.array(page.scores, np.float64) if scored else -np.log1p(np.arange(len(page.rows))),
-            page.exhausted,
-            articles.vectors,
-            articles.sections,
-            stories,
-            barred,
-            *plan,
-            _CROWDING * variety * scored,
-            start,
-            placed,
-            origins,
-        )
-        depth *= 3
+    end = _fill(
+        page.rows,
+        np.array(page.scores, np.float64) if scored else -np.log1p(np.arange(len(page.rows))),
+        page.exhausted,
+        articles.vectors,
+        articles.sections,
+        stories,
+        barred,
+        *plan,
+        _CROWDING * variety * scored,
+        start,
+        placed,
+        origins,
+    )
+    if end == _STARVED:
+        raise PageTooShort
     rows, scores = placed[start:end].tolist(), page.scores[start:end].tolist()
     if len(scores) < len(rows):  # some of those placed are not in the ranking
         scores += [float(page.scores.min(initial=0))] * (len(rows) - len(scores))
@@ -100,7 +103,7 @@ def varied(variety: float, limit: int = 10) -> Callable[[Page, ArticleTable], In
     def arranged(page: Page, articles: ArticleTable) -> Ints:
         whole = Page(page.rows, page.scores, page.codes, page.source, True)
         stories = np.arange(len(articles), dtype=np.int32)
-        return np.array(arrange(lambda _: whole, limit, articles, stories, NO_PLAN, variety).rows, np.int32)
+        return np.array(arrange(whole, limit, articles, stories, NO_PLAN, variety).rows, np.int32)
 
     return arranged
 

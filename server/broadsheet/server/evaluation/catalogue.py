@@ -1,4 +1,4 @@
-"""The articles of a replay, and the spaces and clusters that a worker would have made of them."""
+"""The articles of a replay, and the spaces that a worker would have made of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
-from broadsheet.server import clustering, text
-from broadsheet.server.ranking import ArticleTable, Log, tastes
+from broadsheet.server import text
+from broadsheet.server.ranking import ArticleTable, Log
 from broadsheet.server.ranking.arrays import Floats
-from broadsheet.server.ranking.training.timeline import Timeline
 
-# A run fits on a sample of the readers anyway, and a space on a sample of the articles.
-CLUSTERED, FITTED = 65_536, 100_000
+# A space is fitted to the latest articles only.
+FITTED = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,26 +66,3 @@ class Catalogue:
         sections = np.array([code.get(name, -1) for name in self.sections], np.int32)
         rows = {name: row for row, name in enumerate(self.ids)}
         return ArticleTable(self.ids, rows, vectors, sections, names, born, self.spherical)
-
-
-def clusters_at(
-    timeline: Timeline,
-    articles: ArticleTable,
-    now: float,
-    count: int | None,
-    previous: clustering.Clusters | None,
-    seed: int,
-) -> clustering.Clusters:
-    """The clusters of a run at `now`: `count` of them, or as many as the data suggest."""
-    past = timeline.before(now)
-    readers = np.flatnonzero(np.bincount(past.readers[past.read]))
-    readers = np.sort(np.random.default_rng(seed).permutation(readers)[:CLUSTERED])
-    taste = tastes(timeline.histories(readers, now), articles, len(readers))
-    shard = clustering.Shard(
-        taste.vectors, taste.clicks.astype(np.float32), taste.focus, readers.astype(np.uint64)
-    )
-    shard = shard[np.flatnonzero(taste.vectors.any(axis=1))]
-    outcome = clustering.cluster_readers(
-        [lambda: shard], spherical=articles.spherical, clusters=count, previous=previous, seed=seed
-    )
-    return outcome.clusters

@@ -80,7 +80,7 @@ def _quality(panel: "Axes", report: dict[str, Any]) -> None:
 
 def _costs(panel: "Axes", rows: list[dict[str, Any]]) -> None:
     counts = [row["clusters"] for row in rows]
-    for key, label in (("run", "Clustering run"), ("printing", "Printing editions"), ("feed", "One feed")):
+    for key, label in (("run", "Clustering run"), ("printing", "One refresh"), ("feed", "One feed")):
         panel.plot(counts, [row[f"{key}_seconds"] for row in rows], marker="o", label=label)
     panel.set_yscale("log")
     _by_clusters(panel, counts, "CPU seconds")

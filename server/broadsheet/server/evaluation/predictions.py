@@ -1,4 +1,4 @@
-"""Living a log again: runs, refreshes and feeds in time order, each knowing only its past."""
+"""Runs, refreshes and feeds in time order, each knowing only its past."""
 
 import time
 from collections import defaultdict
@@ -10,10 +10,19 @@ from typing import Any
 import numpy as np
 
 from broadsheet.model.errors import FailedPrecondition
-from broadsheet.server.evaluation.baselines import DEPTH, HALF_LIVES, Exact, Trending, read_next_alone
-from broadsheet.server.evaluation.catalogue import Catalogue, clusters_at
+from broadsheet.server import clustering
+from broadsheet.server.evaluation.baselines import (
+    DEPTH,
+    HALF_LIVES,
+    Exact,
+    Searchable,
+    Trending,
+    read_next_alone,
+)
+from broadsheet.server.evaluation.catalogue import Catalogue
 from broadsheet.server.ranking import (
     ArticleTable,
+    Draft,
     EditionSet,
     Log,
     Model,
@@ -21,23 +30,26 @@ from broadsheet.server.ranking import (
     Profile,
     learn,
     learn_metric,
-    make_feed,
     rank,
 )
 from broadsheet.server.ranking.arrays import NO_ROWS, Floats, Ints, Mask
 from broadsheet.server.ranking.closeness import squared_distances
 from broadsheet.server.ranking.feed.picks import Picks
-from broadsheet.server.ranking.feed.rerank import rerank
-from broadsheet.server.ranking.feed.signals import signals
-from broadsheet.server.ranking.scoring.model import COLUMN
+from broadsheet.server.ranking.feed.request import Request
+from broadsheet.server.ranking.feed.scorers import DEFAULTS, Reranker
+from broadsheet.server.ranking.feed.signal_values import signal_values
+from broadsheet.server.ranking.scoring.signals import COLUMN
 from broadsheet.server.ranking.training.learning import LEARNING_EVENTS
 from broadsheet.server.ranking.training.measures import CUT
-from broadsheet.server.ranking.training.timeline import PastState, ShownList, Timeline
+from broadsheet.server.ranking.training.past import PastState, readers_at
+from broadsheet.server.ranking.training.timeline import ShownList, Timeline
 
 TRENDING = tuple(f"trending/{half_life:g}" for half_life in HALF_LIVES)
 # A day with fewer new clicks than this share of those that learning reads does not earn a run.
 WORTH_A_RUN = 0.02
 ARRANGED = 40
+# A run fits on a sample of the readers anyway.
+CLUSTERED = 65_536
 
 Arranger = Callable[[Page, ArticleTable], Ints]
 """Picks and orders rows from a feed of ARRANGED articles."""
@@ -148,12 +160,13 @@ def _run(
         suffix = f"@{count}" if turn else ""
         old = previous[turn].past_state.clusters if lasting else None
         started = time.process_time()
-        clusters = clusters_at(timeline, articles, now, count, old, settings.seed)
+        clusters = _clusters_at(timeline, articles, now, count, old, settings.seed)
         out.costs[f"run{suffix}"].append(time.process_time() - started)
         out.costs[f"clusters{suffix}"].append(len(clusters))
         services.append(_Service(suffix, PastState(timeline, articles, clusters, catalogue.expires), exact))
     past = timeline.before(now)
-    model, report = learn(articles, past, services[0].past_state.clusters, model, seed=settings.seed)
+    count = len(services[0].past_state.clusters or ())
+    model, report = learn(articles, past, count, model, closes=catalogue.expires, seed=settings.seed)
     out.runs.append({"time": now, "clusters": out.costs["clusters"][-1], "learning": report})
     if settings.metric:
         try:
@@ -161,11 +174,26 @@ def _run(
         except FailedPrecondition:
             weights = np.ones(articles.vectors.shape[1], np.float32)
         scaled = replace(articles, vectors=articles.vectors * np.sqrt(weights), spherical=False)
-        clusters = clusters_at(timeline, scaled, now, settings.clusters[0], None, settings.seed)
+        clusters = _clusters_at(timeline, scaled, now, settings.clusters[0], None, settings.seed)
         services.append(
             _Service("@metric", PastState(timeline, scaled, clusters, catalogue.expires), Exact(scaled))
         )
     return services, model
+
+
+def _clusters_at(
+    timeline: Timeline,
+    articles: ArticleTable,
+    now: float,
+    count: int | None,
+    previous: clustering.Clusters | None,
+    seed: int,
+) -> clustering.Clusters:
+    """The clusters of a run at `now`: `count` of them, or as many as the data suggest."""
+    shard = readers_at(timeline, articles, now, CLUSTERED, seed)
+    return clustering.cluster_readers(
+        [lambda: shard], spherical=articles.spherical, clusters=count, previous=previous, seed=seed
+    ).clusters
 
 
 def _serve(
@@ -181,24 +209,22 @@ def _serve(
     """One refresh and the requests that it served. With `trending`, the baselines too."""
     past_state, suffix, articles = service.past_state, service.suffix, service.past_state.articles
     allowed = past_state.eligible(now)
-    with out.timing(f"printing{suffix}"):
+    with out.timing(f"refresh{suffix}"):
         editions = past_state.editions(now, model)
-    if len(out.costs[f"printing{suffix}"]) % 32 == 1:
+    if len(out.costs[f"refresh{suffix}"]) % 32 == 1:
         out.costs[f"bytes{suffix}"].append(len(editions.to_bytes(articles)))
 
-    def nearest(vector: Floats, count: int) -> Ints:
-        return service.exact.search(vector[None], [count], allowed)[0]
-
+    exact = service.exact.among(allowed)
     variants = {"feed": "learned", "editions": "edition"}
     if trending:
         variants |= {"default_weights": "default", "trending/site": "trending"}
     profiles = {case: past_state.profile(out.cases.readers[case], out.cases.times[case]) for case in here}
 
     def feed(case: int, limit: int, variant: str = "learned") -> Page:
-        asked = out.cases.times[case]
-        return make_feed(
-            profiles[case], articles, editions, allowed, (), limit, asked, nearest, variant=variant
-        )
+        profile = profiles[case]
+        draft = Draft(profile, articles, editions, allowed, (), out.cases.times[case], variant)
+        draft.score(exact.unread(profile, draft.nearest_to_score()))
+        return draft.page(limit, exact.unread(profile, draft.nearest_to_fill(limit)))
 
     for name, variant in variants.items():
         for case in here:
@@ -210,7 +236,7 @@ def _serve(
         for name, arranger in settings.arrangers.items():
             out.offer(name, case, arranger(page, articles)[:CUT])
     if trending or suffix == "@metric":
-        _search(out, service, profiles, allowed)
+        _search(out, service, exact, profiles, allowed)
     if trending:
         _plain_lists(out, past_state, editions, profiles, allowed, trending.lists(now, articles, allowed))
 
@@ -230,17 +256,17 @@ def _unread(rows: Ints, profile: Profile, allowed: Mask) -> Ints:
     return picks.rows
 
 
-def _search(out: Predictions, service: _Service, profiles: dict[int, Profile], allowed: Mask) -> None:
+def _search(
+    out: Predictions, service: _Service, exact: Searchable, profiles: dict[int, Profile], allowed: Mask
+) -> None:
     """Exact search from each reader's own vector, and from their cluster's centroid."""
     clusters = service.past_state.clusters
     own = {case: profile for case, profile in profiles.items() if profile.vector is not None}
     queries = np.array([profile.vector for profile in own.values()], np.float32)
     counts = [CUT + len(profile.barred) for profile in own.values()]
-    found = dict(zip(own, service.exact.search(queries, counts, allowed), strict=True))
+    found = dict(zip(own, exact.search(queries, counts), strict=True))
     homes = sorted({int(profile.blend[0]) for profile in own.values() if len(profile.blend)})
-    around = (
-        service.exact.search(clusters.centroids[homes], [DEPTH] * len(homes), allowed) if clusters else []
-    )
+    around = exact.search(clusters.centroids[homes], [DEPTH] * len(homes)) if clusters else []
     for case, profile in profiles.items():
         central = around[homes.index(profile.blend[0])] if len(profile.blend) else NO_ROWS
         out.offer(f"own_vector{service.suffix}", case, _unread(found.get(case, NO_ROWS), profile, allowed))
@@ -271,12 +297,13 @@ def _plain_scores(
 ) -> dict[str, Floats]:
     """How the simpler systems would have ordered a shown list."""
     articles, clusters = past_state.articles, past_state.clusters
+    request = Request(profile, articles, editions, shown.time)
     table, vectors = (
-        signals(profile, articles, editions, shown.rows, shown.time),
+        signal_values(request, shown.rows),
         articles.vectors[shown.rows],
     )
     scores = {
-        "default_weights": rerank(Model().shown, table, shown.rows, profile, articles, editions),
+        "default_weights": Reranker(DEFAULTS.shown).of_signals(request, shown.rows, table),
         "editions": editions.model.edition(table),
         "trending/site": table[:, COLUMN["trend"]],
         "click_rate": table[:, COLUMN["click_rate"]],
@@ -285,5 +312,7 @@ def _plain_scores(
     }
     centroid = clusters.centroids[profile.blend[0]] if clusters and len(profile.blend) else None
     for name, query in (("own_vector", profile.vector), ("centroid", centroid)):
-        scores[name] = np.zeros(len(table)) if query is None else -squared_distances(query[None], vectors)[0]
+        scores[name] = (
+            np.zeros(len(table)) if query is None else -squared_distances(vectors, query[None])[:, 0]
+        )
     return scores

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from broadsheet.model.errors import FailedPrecondition, InvalidArgument
 from broadsheet.server.evaluation.catalogue import Catalogue
@@ -35,7 +36,7 @@ def replay(
 ) -> dict[str, Any]:
     """A JSON-ready report on the clicks from `start` until `end`; by default, the latest fifth of them.
 
-    Editions are printed every `refresh` seconds, and the space, clusters and model are made anew every
+    Editions are refreshed every `refresh` seconds, and the space, clusters and model are made anew every
     `rerun`. At most `cases` clicks and as many shown lists are drawn, or all with None. `clusters` are the
     numbers to compare; with none, the data choose. `metric` also tries the learned metric. Each of
     the `arrangers` makes one more system from the feed. `progress` is called with the cases done and their
@@ -72,7 +73,8 @@ def replay(
     counts = sorted(set(clusters), key=lambda count: (abs(np.log(count / USUAL_CLUSTERS)), count))
     settings = Settings(counts or [None], refresh, rerun, vectoriser, metric, seed, arrangers or {})
     born = catalogue.births(log)
-    out = predict(catalogue, timeline, born, start, drawn, shown, settings, progress)
+    with threadpool_limits(1):
+        out = predict(catalogue, timeline, born, start, drawn, shown, settings, progress)
 
     sections = np.unique(catalogue.sections, return_inverse=True)[1]
     return {

@@ -152,7 +152,8 @@ def _cost(out: Predictions, systems: Figures, suffix: str) -> dict[str, Any]:
         "feed": systems["feed" + suffix],
         "editions": systems["editions" + suffix],
         "run_seconds": usual("run"),
-        "printing_seconds": usual("printing"),
         "feed_seconds": usual("feed"),
+        # These two are a refresh's time and an edition set's size, by their names in release 0.1.
+        "printing_seconds": usual("refresh"),
         "press_bytes": round(usual("bytes")),
     }

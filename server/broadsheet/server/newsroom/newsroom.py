@@ -87,7 +87,7 @@ class Newsroom:
 
     def record(self, events: Sequence[Event]) -> int:
         count = self._intake.record(events)
-        self.profiles.forget({event.reader for event in events})  # far cheaper than catching up
+        self.profiles.note_events(event.reader for event in events)  # far cheaper than catching up
         return count
 
     def configure(self, change: Settings) -> Settings:

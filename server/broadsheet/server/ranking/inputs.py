@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
+from broadsheet.model.kinds import KINDS
 from broadsheet.server.jit import kernel_with_gil
 from broadsheet.server.ranking.arrays import Floats, Ints, Mask
 
-KINDS = ("impression", "click", "like", "share", "hide")
-IMPRESSION, CLICK, LIKE, SHARE, HIDE = range(len(KINDS))
-KIND_CODES = {kind: code for code, kind in enumerate(KINDS)}
+KIND_CODES = {kind.name: code for code, kind in enumerate(KINDS)}
+#: The columns of that table, by code.
+WEIGHTS, SHOWN = np.array([kind.weight for kind in KINDS]), np.array([kind.shown for kind in KINDS])
 
 VISIT_GAP = 1800.0
 """Seconds without a click that end a reader's visit."""
@@ -113,6 +114,12 @@ class Log:
     def empty(cls) -> "Log":
         return cls(*(np.empty(0, dtype) for dtype in _COLUMNS.values()))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Log"]) -> "Log":
+        if len(parts) <= 1:
+            return parts[0] if parts else cls.empty()
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS))
+
     def __len__(self) -> int:
         return len(self.readers)
 
@@ -125,9 +132,13 @@ class Log:
 
     @property
     def read(self) -> Mask:
-        """Which events show that the article was read: clicks, likes and shares."""
-        read: Mask = (self.kinds != IMPRESSION) & (self.kinds != HIDE)
-        return read
+        """Which events show that the article was read."""
+        return (WEIGHTS > 0)[self.kinds]
+
+    @property
+    def shown(self) -> Mask:
+        """Which events say only that the article was on view."""
+        return SHOWN[self.kinds]
 
 
 _COLUMNS: dict[str, Any] = {

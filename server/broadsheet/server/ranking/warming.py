@@ -3,10 +3,12 @@
 import numpy as np
 
 from broadsheet.server.clustering import Clusters
+from broadsheet.server.ranking.counts.site import SiteCounts
 from broadsheet.server.ranking.editions.building import build_editions
-from broadsheet.server.ranking.feed.pages import make_feed
-from broadsheet.server.ranking.inputs import CLICK, IMPRESSION, ArticleTable, Log
+from broadsheet.server.ranking.feed.draft import Draft
+from broadsheet.server.ranking.inputs import KIND_CODES, ArticleTable, Log
 from broadsheet.server.ranking.readers.profiles import profile
+from broadsheet.server.ranking.readers.summary import ReaderSummary
 from broadsheet.server.ranking.scoring.model import Model
 
 
@@ -15,9 +17,15 @@ def warm() -> None:
     ids, every, vectors = ["a", "b", "c"], np.ones(3, bool), np.eye(3, dtype=np.float32)
     rows = {name: row for row, name in enumerate(ids)}
     articles = ArticleTable(ids, rows, vectors, np.zeros(3, np.int32), ["news"], np.zeros(3), True)
-    kinds = np.array([CLICK, CLICK, IMPRESSION])
+    kinds = np.array([KIND_CODES[kind] for kind in ("click", "click", "impression")])
     log = Log(np.zeros(3, np.int32), np.arange(3), kinds, np.arange(3.0), np.full(3, -1))
-    clusters = Clusters(np.ones(1, np.int64), vectors[:1], np.ones(1, np.int64), spherical=True)
-    editions = build_editions(articles, every, log, np.zeros(1, np.int32), clusters, Model(), 3.0)
-    reader = profile(log, articles, clusters, vector=vectors[0])
-    make_feed(reader, articles, editions, every, [], 3, 3.0, lambda _, k: np.arange(3)[:k])
+    clusters, model = (
+        Clusters(np.ones(1, np.int64), vectors[:1], np.ones(1, np.int64), spherical=True),
+        Model(),
+    )
+    editions = build_editions(articles, every, SiteCounts(clusters, model.half_life), model, 3.0)
+    summary = ReaderSummary.empty(articles).plus(log, articles)
+    for vector in (None, vectors[0]):
+        draft = Draft(profile(summary, articles, clusters, vector=vector), articles, editions, every, (), 3.0)
+        draft.score(np.arange(draft.nearest_to_score())[:3])
+        draft.page(3)

@@ -21,7 +21,7 @@ def evaluate(database: Database, progress: Progress = quiet, **options: Any) -> 
         catalogue = Catalogue(space := Space.load(transaction, state.space))
         catalogue.catch_up(transaction, state.version)
         article_table = catalogue.articles
-        log = LogBuilder(article_table).add(event_log.everything(transaction)).log()
+        log = LogBuilder(article_table).log(event_log.everything(transaction))
         # TF-IDF is fitted again on each day's past, or its vocabulary would come from the future.
         refits = space.record.vectors in ("tfidf", "bow")
         found = articles.get(transaction, catalogue.ids, opening=FIT_OPENING) if refits else []

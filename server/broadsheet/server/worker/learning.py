@@ -1,39 +1,49 @@
 """Learns the ranking model and the metric's weights from the stored events."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from broadsheet.server import ranking
-from broadsheet.server.clustering import Clusters
 from broadsheet.server.newsroom.state.histories import LogBuilder
 from broadsheet.server.newsroom.state.mirror import View
 from broadsheet.server.progress import Progress
 from broadsheet.server.ranking import ArticleTable, Log, Model
-from broadsheet.server.worker.refreshing import recent, stored_model
+from broadsheet.server.ranking.inputs import VISIT_GAP
+from broadsheet.server.worker.refreshing import stored_model
 from broadsheet.storage import Database, Transaction, articles, event_log
 from broadsheet.storage.columns import Floats
 
 
-def _training_log(transaction: Transaction, article_table: ArticleTable) -> Log:
-    """Every event of the readers who made the latest ones."""
-    ids = sorted(recent(transaction, article_table, ranking.LEARNING_EVENTS).readers)
-    return LogBuilder(article_table, ids).add(event_log.of_readers(transaction, ids, impressions=True)).log()
+def _training_log(transaction: Transaction, table: ArticleTable, version: int) -> Log:
+    """Every event of the readers who made the latest clicks, or were shown anything since."""
+    ids: set[str] = set()
+    since = -math.inf
+    for shown in (False, True):
+        for batch in event_log.latest(
+            transaction, ranking.LEARNING_EVENTS, version, shown=shown, since=since
+        ):
+            ids.update(batch.readers)
+            since = batch.times[-1] - VISIT_GAP
+    readers = sorted(ids)
+    return LogBuilder(table, readers).log(event_log.of_readers(transaction, readers, impressions=True))
 
 
 def learn_ranking(
-    database: Database, view: View, clusters: Clusters | None, seed: int, progress: Progress
+    database: Database, view: View, clusters: int, seed: int, progress: Progress
 ) -> tuple[Model | None, dict[str, Any]]:
     """A new model if one beats the present model and trending on later events, and a report."""
     progress("learning to rank", 0, None)
     with database.read() as transaction:
-        present, log = stored_model(transaction), _training_log(transaction, view.articles)
+        present, log = stored_model(transaction), _training_log(transaction, view.articles, view.site.version)
     model, report = ranking.learn(
         view.articles,
         log,
         clusters,
         present,
+        closes=np.where(view.eligibility.opens < np.inf, view.eligibility.closes, -np.inf),
         seed=seed,
         progress=lambda *at: progress("learning to rank", *at),
     )
@@ -55,5 +65,5 @@ def learn_weights(database: Database, view: View) -> Floats:
     """Weights for `scaled_euclidean`, over the vectors as they are stored."""
     article_table = replace(view.articles, vectors=stored_vectors(database, view), spherical=False)
     with database.read() as transaction:
-        log = _training_log(transaction, article_table)
+        log = _training_log(transaction, article_table, view.site.version)
     return ranking.learn_metric(article_table, log).astype(np.float32)

@@ -57,7 +57,9 @@ class Move:
         self._move_readers()
         moved = self._moved_clusters()
         serving, time = moved.get(self._site.run or 0), self._clock()
-        data = refreshing.build_editions(self._database, self.space, self.eligibility, serving, time)
+        data = refreshing.Refresher(self._database).build(
+            self.catalogue, self.eligibility, self.catalogue.version, serving, time
+        )
         self._embed_backlog()
         with self._last_write() as write:
             late = self._changed(write, self._embedded)

@@ -18,9 +18,11 @@ T = TypeVar("T")
 def work(_: Connection | None, location: str, scheduler: str | None) -> None:
     """Runs the worker until this process is told to stop."""
     stopping = stop_signal()
+    from threadpoolctl import threadpool_limits
+
     from broadsheet.server.worker.schedule import Worker  # a server need not hold its libraries
 
-    with Database(location) as database:
+    with Database(location) as database, threadpool_limits(1):
         worker = Worker(database, scheduler=scheduler)
         worker.start()
         sweeper = interpreter.sweeping()

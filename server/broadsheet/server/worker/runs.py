@@ -4,6 +4,8 @@ import logging
 import time
 from dataclasses import asdict, dataclass, replace
 
+from threadpoolctl import threadpool_limits
+
 from broadsheet.model import Run
 from broadsheet.model.errors import BroadsheetError, Conflict, FailedPrecondition, Unavailable
 from broadsheet.server import clustering
@@ -72,7 +74,8 @@ def run(
     with lease.write() as write:  # a process that is killed, say for want of memory, records nothing later
         site.note(write, unfinished_runs=site.get(write).unfinished_runs + 1)
     try:
-        return _run(lease, mirror, clusters, seed, scheduler, watch)
+        with threadpool_limits(1):  # the matrices are small, so a second BLAS thread would mostly spin
+            return _run(lease, mirror, clusters, seed, scheduler, watch)
     except (Conflict, Unavailable):
         raise
     except Exception as error:
@@ -127,9 +130,7 @@ def _run(
 
     new_editions = None
     if not outcome.regression:
-        model, report["ranking"] = learning.learn_ranking(
-            database, view, outcome.clusters or None, seed, watch
-        )
+        model, report["ranking"] = learning.learn_ranking(database, view, len(outcome.clusters), seed, watch)
         watch("editions", 0, None)
         new_editions = _NewEditions.of(mirror, outcome.clusters, model)
     seconds = watch.lap()
@@ -175,8 +176,8 @@ class _NewEditions:
     @classmethod
     def of(cls, mirror: Mirror, clusters: Clusters, model: Model | None) -> "_NewEditions":
         view = mirror.catch_up()  # articles may have come during the run
-        data = refreshing.build_editions(
-            mirror.database, view.space, view.eligibility, clusters or None, mirror.clock(), model
+        data = refreshing.Refresher(mirror.database).build(
+            view.catalogue, view.eligibility, view.site.version, clusters, mirror.clock(), model
         )
         return cls(data, view.site.content_version, model)
 
@@ -184,7 +185,7 @@ class _NewEditions:
 def _publish(
     lease: Lease, view: View, made: Run, found: RunClusters, new_editions: _NewEditions | None
 ) -> Run:
-    """Stores the run; with a refresh, its clusters, model and editions begin to serve together."""
+    """Stores the run; with new editions, its clusters, model and editions begin to serve together."""
     clusters = Clusters.from_bytes(found.centroids)
     next_cluster = max([view.site.next_cluster, *(clusters.ids + 1).tolist()])
     with lease.write() as write:

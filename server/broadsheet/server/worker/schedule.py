@@ -18,7 +18,7 @@ from broadsheet.storage import Database, Transaction, reader_vectors, site
 from broadsheet.storage import runs as stored_runs
 from broadsheet.storage import spaces as stored_spaces
 
-TICK_SECONDS = 0.5
+TICK_SECONDS = 0.1
 #: A run is due when this share of the readers has changed, or when any have and this long has passed.
 CHANGED_SHARE, RUN_EVERY = 0.1, timedelta(hours=1)
 #: A run or refit waits for a pause in the writes, so that it sees a whole import, but no longer than this.
@@ -52,8 +52,8 @@ class Worker:
 
     def __init__(self, database: Database, clock: Clock = now, scheduler: str | None = None) -> None:
         self._database, self._clock, self._scheduler = database, clock, scheduler
-        self._mirror = Mirror(database, clock)
-        self._refreshing, self._deriving = _Rest(clock, 3, 1), _Rest(clock, 3, 0)
+        self._mirror, self._refresher = Mirror(database, clock), refreshing.Refresher(database)
+        self._refreshing, self._deriving = _Rest(clock, 3, 0.5), _Rest(clock, 3, 0)
         self._running, self._tidying = _Rest(clock, 4, 2), _Rest(clock, 0, TIDY_EVERY.total_seconds())
         self._refreshed: object = None
         self._content_version, self._waiting_since = self._mirror.view.site.content_version, clock()
@@ -63,7 +63,7 @@ class Worker:
 
     def start(self) -> None:
         self._threads = [
-            Repeating("the worker's run", TICK_SECONDS * 2, self.slow_step),
+            Repeating("the worker's run", TICK_SECONDS * 10, self.slow_step),
             Repeating("refreshing editions", TICK_SECONDS, self.quick_step),
         ]
 
@@ -73,14 +73,17 @@ class Worker:
             thread.stop(wait=2)
 
     def quick_step(self) -> None:
-        """Refreshes the editions if events, articles, reader vectors or what is eligible have changed."""
+        """Refreshes the editions if events, articles or what is eligible have changed.
+
+        Reader vectors that were derived meanwhile wait for the next refresh, or one click would cause two.
+        """
         if not self._refreshing.over:
             return
         view = self._mirror.catch_up()
         eligible = view.eligibility.allowed(self._clock().timestamp())
-        inputs = (view.site.content_version, self._tastes_version(view), eligible)
+        inputs = (view.site.content_version, eligible)
         if inputs != self._refreshed and len(view.articles):
-            self._refreshing.after(lambda: refreshing.refresh(self._mirror))
+            self._refreshing.after(lambda: self._refresher.refresh(self._mirror))
             self._refreshed = inputs
 
     def slow_step(self) -> None:

@@ -147,7 +147,7 @@ def edition(
         page = _filled(view, page, allowed.mask, limit or _NEWEST)
     room = min(limit or limits.HITS, len(page.rows) + len(plan.pins))
     rows, scores, reasons, _ = desk.arrange(
-        lambda _: page, room, view.articles, view.eligibility.stories, plan, view.rule_plans.variety
+        page, room, view.articles, view.eligibility.stories, plan, view.rule_plans.variety
     )
     return Edition(id, label, size, items(view, rows, scores, reasons), view.made)
 

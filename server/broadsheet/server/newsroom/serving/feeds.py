@@ -16,10 +16,10 @@ from broadsheet.server.newsroom.state.eligibility import Allowed
 from broadsheet.server.newsroom.state.mirror import Mirror, View
 from broadsheet.server.newsroom.state.profiles import Profiles
 from broadsheet.server.ranking import Profile
-from broadsheet.server.ranking.arrays import Floats, Ints
+from broadsheet.server.ranking.arrays import NO_ROWS, Floats, Ints
 from broadsheet.storage.transaction import chunks
 
-_SLIGHT, _IN_A_TURN = 0.001, 100
+_SLIGHT, _IN_A_TURN, _FEW_READ = 0.001, 100, 200
 _USUAL = Variant("")
 
 
@@ -28,12 +28,18 @@ def items(view: View, rows: Sequence[int], scores: Sequence[float], reasons: Seq
     return list(map(Item, [summaries[row] for row in rows], scores, reasons))
 
 
-def nearest_articles(view: View, allowed: Allowed, vector: Floats, k: int) -> Ints:
-    """The rows of the allowed articles nearest a reader's vector or a centroid."""
-    if view.space.reader_metric == view.space.article_metric:
-        return view.index.live.search(vector[None], k, among=allowed.selection)[0][1]
-    rows = np.flatnonzero(allowed.mask)  # the index compares sets, and this vector is not one
-    return rows[view.articles.best(rows, (view.articles.vectors @ vector)[rows], k)]
+def _nearest(view: View, allowed: Allowed, draft: ranking.Draft, vector: Floats | None, count: int) -> Ints:
+    """The rows of the `count` articles nearest a reader's vector that the reader may have."""
+    if not count or vector is None:
+        return NO_ROWS
+    if view.space.reader_metric != view.space.article_metric:  # the index compares sets, and this is not one
+        rows = np.flatnonzero(draft.unread(allowed.mask))
+        return rows[view.articles.best(rows, (view.articles.vectors @ vector)[rows], count)]
+    if len(draft.barred) > _FEW_READ:
+        allowed = Allowed(draft.unread(allowed.mask))
+    else:  # cheaper to search for more than to make a selection for this reader
+        count += len(draft.barred)
+    return view.index.live.search(vector[None], count, among=allowed.selection)[0][1]
 
 
 def cluster_of(view: View, profile: Profile) -> int | None:
@@ -54,30 +60,20 @@ def arranged(
     exclude: Sequence[int] = (),
     shown: Sequence[int] = (),
 ) -> desk.Arrangement:
-    """A reader's ranking, arranged under the view's rules."""
-    articles, rule_plans = view.articles, view.rule_plans
-    allowed, plan = rule_plans.plan(cluster_of(view, profile), now, filter)
-
-    def nearest(vector: Floats, k: int) -> Ints:
-        return nearest_articles(view, allowed, vector, k)
-
-    def ranked(depth: int) -> ranking.Page:
-        return ranking.make_feed(
-            profile,
-            articles,
-            view.editions,
-            allowed.mask,
-            exclude,
-            depth,
-            now,
-            nearest,
-            variant=variant.ranking,
-        )
-
-    barred = np.concatenate((profile.barred, np.array(exclude, np.int32))) if exclude else profile.barred
-    return desk.arrange(
-        ranked, limit, articles, view.eligibility.stories, plan, rule_plans.variety, barred, shown
-    )
+    """A reader's feed: candidates, scores, then the editors' rules and the cut to `limit`."""
+    articles, stories, vector = view.articles, view.eligibility.stories, profile.vector
+    allowed, plan = view.rule_plans.plan(cluster_of(view, profile), now, filter)
+    draft = ranking.Draft(profile, articles, view.editions, allowed.mask, exclude, now, variant.ranking)
+    draft.score(_nearest(view, allowed, draft, vector, draft.nearest_to_score()))
+    depth = desk.depth_for(limit, len(shown))
+    while True:
+        page = draft.page(depth, _nearest(view, allowed, draft, vector, draft.nearest_to_fill(depth)))
+        try:
+            return desk.arrange(
+                page, limit, articles, stories, plan, view.rule_plans.variety, draft.barred, shown
+            )
+        except desk.PageTooShort:
+            depth *= 3
 
 
 class FeedRequest(NamedTuple):

@@ -1,190 +1,163 @@
-"""What a feed needs to know of each reader, cached within a bound."""
+"""Each reader's summary, cached within a bound and updated by their new events, from any process."""
 
 import threading
 from collections import Counter, OrderedDict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from math import nan
-from typing import NamedTuple
-
-import numpy as np
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from broadsheet.model.errors import Unavailable
-from broadsheet.server import ranking
+from broadsheet.server.newsroom.state.cached_reader import CachedReader
 from broadsheet.server.newsroom.state.mirror import Mirror, View
-from broadsheet.server.ranking import ArticleTable, Log, Profile
-from broadsheet.storage import Database, Transaction, deletions, histories, readers, waiting
-from broadsheet.storage.histories import Declared
+from broadsheet.server.ranking import Profile
+from broadsheet.storage import Transaction, deletions, histories, waiting
 
-#: The bound, in bytes, and about what a reader and each of their events take of it, besides their vector.
+T = TypeVar("T")
+
+#: The bound, in bytes.
 CAPACITY = 60_000_000
-_READER, _EVENT = 3000, 24
-_MOST_READERS = CAPACITY // _READER
+#: After so many events at once, as in an import, readers are loaded afresh instead.
+_MOST_EVENTS = 20_000
 #: A database that hangs may hold only so many of the threads that serve. The others wait this long, once.
 LOADS, PATIENCE_SECONDS = 4, 2
 
 
-class _History(NamedTuple):
-    declared: Declared
-    events: Log
-    #: Whether some of their events name articles that are not stored yet.
-    waiting: bool
-
-
-#: The space, the article table's version and the run that a profile was made for.
-_Stamp = tuple[object, int, int | None]
-_UNDECLARED = Declared()
-_NOBODY = _History(_UNDECLARED, Log.empty(), False)
-
-
-class _Entry(NamedTuple):
-    history: _History
-    profile: Profile
-    stamp: _Stamp
-
-    @property
-    def size(self) -> int:
-        vectors = self.profile.vector, self.history.declared.vector
-        return _READER + _EVENT * len(self.history.events) + sum(v.nbytes for v in vectors if v is not None)
-
-    def fits(self, stamp: _Stamp) -> bool:
-        """Whether its history's rows are in that article table."""
-        return self.stamp[0] is stamp[0] and self.stamp[1] <= stamp[1]
-
-    def served(self, view: View) -> Profile:
-        """Declared interests become a mask of all articles, which is too large to keep for each reader."""
-        if interests := self.history.declared.interests:
-            return replace(self.profile, interests=view.eligibility.of_interest(interests))
-        return self.profile
-
-
 class Profiles:
-    """An entry holds until the reader's next event, from this process or another.
+    """A reader's history is read once. It is read again only if it, or an article in it, was changed.
 
     While the database is down, a reader who is not in memory is taken for a stranger.
     """
 
     def __init__(self, mirror: Mirror) -> None:
-        self._database = mirror.database
-        self._lock = threading.Lock()
-        self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._database, self._lock = mirror.database, threading.Lock()
+        self._readers: OrderedDict[str, CachedReader] = OrderedDict()
         self._size = 0
-        #: Loads under way. Forgetting a reader removes theirs, so that its stale result is not kept.
-        self._loading: dict[str, object] = {}
+        #: The database's version up to which new events have been handed to the readers in memory.
+        self._version, self._following = mirror.view.site.version, threading.Lock()
+        #: How many writes of events this process has made, and how many of those have been handed on.
+        self._written = self._followed = 0
         self._loads, self._hanging = threading.Semaphore(LOADS), False
         #: How many profiles came from "memory", from the "database", or from "nowhere".
         self.lookups: Counter[str] = Counter()
-        mirror.listeners.append(self._follow)
+        mirror.listeners.append(self._follow_view)
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self._readers)
 
     def get(self, view: View, id: str) -> Profile:
         return self.many(view, [id])[id]
 
-    def many(self, view: View, ids: Iterable[str]) -> dict[str, Profile]:
+    def many(self, view: View, ids: Sequence[str]) -> dict[str, Profile]:
         """Those who are not in memory are read from the database together."""
-        stamp, ticket = (view.space, view.eligibility.version, view.site.run), object()
+        if self._followed < self._written:
+            written = max((held.written for id in ids if (held := self._readers.get(id))), default=0)
+            if self._followed < written:
+                self._when_free(self._loads, lambda: self._follow(written))
         found: dict[str, Profile] = {}
-        stale: dict[str, _Entry | None] = {}
+        own: dict[str, CachedReader] = {}
+        others: dict[str, CachedReader] = {}
         with self._lock:
-            for id in ids:
-                if (entry := self._entries.get(id)) and entry.stamp == stamp:
-                    self._entries.move_to_end(id)
-                    found[id] = entry.served(view)
-                else:
-                    stale[id], self._loading[id] = entry, ticket
-            self.lookups["memory"] += len(found)
-        if not stale:
-            return found
-
-        made: dict[str, _Entry] = {}
-        try:
-            held = {id: entry.history for id, entry in stale.items() if entry and entry.fits(stamp)}
-            wanted = [id for id in stale if id not in held or held[id].waiting]
-            loaded = self._load(view, wanted) if wanted else {}
-            for id in stale:
-                history = loaded.get(id) or held.get(id)
-                entry = _Entry(history or _NOBODY, _profile(view, history or _NOBODY), stamp)
-                found[id] = entry.served(view)
-                if history and (id in loaded or not history.waiting):
-                    made[id] = entry
-                self.lookups["database" if id in loaded else "memory" if history else "nowhere"] += 1
-            return found
-        finally:
+            for id in dict.fromkeys(ids):
+                reader = self._readers.get(id)
+                if reader and reader.loading.locked():
+                    others[id] = reader
+                elif reader and reader.suits(view):
+                    found[id] = self._profile(id, reader, view, "memory")
+                else:  # it is put in place now, to be handed the events that come while it loads
+                    own[id] = CachedReader(self._drop(id))
+                    self._readers[id] = own[id]
+                    self._measure(own[id])
+        if own:
+            self._load(view, own)
+        for id, reader in (own | others).items():
+            if id in others and reader.awaited:
+                self._when_free(reader.loading, lambda: None)
             with self._lock:
-                for id in stale:
-                    if self._loading.get(id) is ticket:
-                        del self._loading[id]
-                        if id in made:
-                            self._keep(id, made[id])
+                if reader.suits(view):
+                    found[id] = self._profile(id, reader, view, "database" if id in own else "memory")
+                else:
+                    found[id] = reader.stand_in(view)
+                    self.lookups["nowhere"] += 1
+        return found
 
-    def forget(self, ids: Iterable[str]) -> None:
+    def note_events(self, ids: Iterable[str]) -> None:
+        """Says that this process has stored events of some readers, which their next feed must know of."""
         with self._lock:
+            self._written += 1
             for id in ids:
-                self._loading.pop(id, None)
-                self._drop(id)
+                if reader := self._readers.get(id):
+                    reader.written = self._written
 
-    def _load(self, view: View, ids: Sequence[str]) -> dict[str, _History]:
-        """Empty if the database does not answer."""
+    def _profile(self, id: str, reader: CachedReader, view: View, origin: str) -> Profile:
+        profile = reader.profile(view)
+        self.lookups[origin] += 1
+        if self._readers.get(id) is reader:
+            self._readers.move_to_end(id)
+            self._measure(reader)
+        return profile
+
+    def _load(self, view: View, readers: dict[str, CachedReader]) -> None:
+        try:
+            if found := self._when_free(self._loads, lambda: histories.of(self._database, list(readers))):
+                for id, reader in readers.items():
+                    reader.load(view, found.events.get(id, ()), found.declared.get(id), found.version)
+        finally:
+            for reader in readers.values():
+                reader.loading.release()
+
+    def _when_free(self, turn: "threading.Lock | threading.Semaphore", query: Callable[[], T]) -> T | None:
+        """Waits for a turn that others hold while they use the database. None if that does not answer."""
         try:
             waiting.check()
+            if not turn.acquire(timeout=0 if self._hanging else PATIENCE_SECONDS):
+                self._hanging = True
+                return None
+            try:
+                found, self._hanging = query(), False
+                return found
+            finally:
+                turn.release()
         except Unavailable:
-            return {}
-        if not self._loads.acquire(timeout=0 if self._hanging else PATIENCE_SECONDS):
-            self._hanging = True
-            return {}
-        try:
-            found = _histories(self._database, view.articles, ids)
-            self._hanging = False
-            return found
-        except Unavailable:
-            return {}
-        finally:
-            self._loads.release()
+            return None
 
-    def _keep(self, id: str, entry: _Entry) -> None:
-        self._drop(id)
-        self._entries[id] = entry
-        self._size += entry.size
+    def _follow(self, written: float) -> None:
+        """Hands new events to their readers, unless another thread has done so for that many writes."""
+        with self._following:
+            if self._followed >= written:
+                return
+            written, new = self._written, histories.since(self._database, self._version, _MOST_EVENTS)
+            with self._lock:
+                if sum(map(len, new.events.values())) == _MOST_EVENTS:
+                    self._readers, self._size = OrderedDict(), 0
+                for id in new.events.keys() | new.declared.keys():
+                    if reader := self._readers.get(id):
+                        reader.receive(new.events.get(id, ()), new.declared.get(id))
+                        self._measure(reader)
+                self._version, self._followed = new.version, written
+
+    def _follow_view(self, transaction: Transaction, old: View, new: View) -> None:
+        with self._following, self._lock:
+            if new.catalogue is not old.catalogue or not self._readers:
+                self._readers, self._size = OrderedDict(), 0
+                self._version = new.site.version
+                return
+        if new.site.content_version != old.site.content_version:
+            changed = deletions.readers_since(transaction, old.site.version, self._ids())
+            with self._lock:
+                for id in changed:
+                    self._drop(id)
+            self._follow(float("inf"))
+
+    def _measure(self, reader: CachedReader) -> None:
+        self._size += reader.grown()
         while self._size > CAPACITY:
-            self._drop(next(iter(self._entries)))
+            self._drop(next(iter(self._readers)))
 
-    def _drop(self, id: str) -> None:
-        if entry := self._entries.pop(id, None):
-            self._size -= entry.size
+    def _drop(self, id: str) -> CachedReader | None:
+        if reader := self._readers.pop(id, None):
+            self._size -= reader.size
+        return reader
 
     def _ids(self) -> Iterator[str]:
         with self._lock:
-            ids = [*self._entries, *self._loading]
+            ids = list(self._readers)
         yield from ids
-
-    def _follow(self, transaction: Transaction, old: View, new: View) -> None:
-        if new.site.content_version == old.site.content_version and new.catalogue is old.catalogue:
-            return
-        changed = readers.ids_since(transaction, old.site.version, limit=_MOST_READERS)
-        if len(changed) == _MOST_READERS or new.catalogue is not old.catalogue:
-            changed = list(self._ids())
-        self.forget([*changed, *deletions.readers_since(transaction, old.site.version, self._ids())])
-
-
-def _histories(database: Database, article_table: ArticleTable, ids: Sequence[str]) -> dict[str, _History]:
-    events, declared = histories.of(database, ids)
-    found, rows, absent = {}, article_table.rows, len(article_table)
-    for id in ids:
-        own = events.get(id, ())
-        known = [
-            (row, ranking.KIND_CODES[kind], nan if time is None else time / 1e6)
-            for article, kind, time in own
-            if (row := rows.get(article, absent)) < absent
-        ]
-        articles, kinds, times = zip(*known, strict=True) if known else ((), (), ())
-        nobody = np.zeros(len(known), np.int32)  # a profile asks neither for the reader nor for the feed
-        log = Log(nobody, np.array(articles, np.int32), np.array(kinds, np.int8), np.array(times), nobody)
-        found[id] = _History(declared.get(id, _UNDECLARED), log, len(known) < len(own))
-    return found
-
-
-def _profile(view: View, history: _History) -> Profile:
-    vector = view.space.of_reader(history.declared.vector)
-    return ranking.profile(history.events, view.articles, view.clusters, vector=vector)

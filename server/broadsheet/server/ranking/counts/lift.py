@@ -3,79 +3,116 @@
 import numpy as np
 
 from broadsheet.server.jit import kernel_without_gil
-from broadsheet.server.ranking.arrays import Floats, Ints, totals
-from broadsheet.server.ranking.counts.activity import NO_CLUSTER, Clicks, decayed
-from broadsheet.server.ranking.counts.read_next import Periods
+from broadsheet.server.ranking.arrays import Floats, Ints, Mask, fade, grown
+from broadsheet.server.ranking.counts.clicks import Clicks, decayed
+from broadsheet.server.ranking.counts.periods import PERIODS, Merges, Periods, merge
 
+NO_CLUSTER = -1
 # An article's lift is shrunk to its section's as if this many clicks had been expected, and that to 1.
 ARTICLE_PRIOR, SECTION_PRIOR = 6.0, 6.0
+_STRETCH = 32
 
 
-def cluster_lifts(
-    clicks: Clicks, entries: Ints, members: Ints, sections: Ints, past: Periods, clusters: int
-) -> tuple[Floats, Floats]:
-    """Log lifts (clusters, entries), and beside them the share of each that is still a guess, from 1 to 0.
+class Lifts:
+    """Each cluster's decayed clicks, by article and by period.
 
-    `entries` and `members` are each click's table entry and cluster, negative for none.
+    A click is credited to the cluster that its reader was in just before making it. It pulls its reader into
+    the cluster nearest the article, and credited there, it would only show that clusters like what they are
+    made of, and not what their readers want next.
     """
-    size, count = past.shares.shape
-    counted = (entries >= 0) & (members >= 0)
-    weights = decayed(clicks.ages[counted], 32)
-    members = members[counted].astype(np.int64)
-    seen = totals(members * size + entries[counted], weights, clusters * size).reshape(clusters, size)
-    by_period = totals(members * count + past.of_clicks[counted], weights, clusters * count)
-    expected = by_period.reshape(clusters, count).astype(np.float32) @ past.shares.T
 
-    names, section = np.unique(sections, return_inverse=True)
-    cells = (np.arange(clusters)[:, None] * len(names) + section).ravel()
-    seen_there, expected_there = (
-        totals(cells, table.ravel(), clusters * len(names)) + SECTION_PRIOR for table in (seen, expected)
-    )
-    prior = (seen_there / expected_there)[cells].reshape(clusters, size)
-    evidence = expected + ARTICLE_PRIOR
-    return np.log((seen + ARTICLE_PRIOR * prior) / evidence, dtype=np.float32), ARTICLE_PRIOR / evidence
+    def __init__(self, clusters: int) -> None:
+        self._by_article, self._by_period = np.zeros((0, clusters)), np.zeros((clusters, PERIODS))
+        #: By click: the cluster that it is credited to.
+        self._credited = np.empty(0, np.int32)
 
+    def widen(self, columns: int) -> None:
+        self._by_article = grown(self._by_article, columns)
 
-def clusters_before(
-    clicks: Clicks, entries: Ints, present: Ints, older: Ints, squares: Floats, between: Floats
-) -> Ints:
-    """The cluster that each click's reader was in just before making it.
+    def age(self, half_lives: float, merges: Merges) -> None:
+        factor = decayed(half_lives, _STRETCH).repeat(len(self._by_period))
+        fade(self._by_article, factor)
+        fade(self._by_period, factor[:1])
+        merge(self._by_period, merges)
 
-    A click pulls its reader into the cluster nearest the article. Credited there, it would only show that
-    clusters like what they are made of, and not what their readers want next.
+    def take_back(self, clicks: Clicks, start: int, periods: Periods) -> None:
+        """Forgets the clicks from `start` on."""
+        self._add(clicks, np.arange(start, len(clicks)), -1.0, periods)
+        self._credited = self._credited[:start]
 
-    `present` is each reader's cluster now, and `older` their number of clicks before these, for which the
-    present centroid stands in. `squares` (entries, K) and `between` (K, K) are squared distances to them.
-    """
-    members = np.empty(len(clicks), np.int32)
-    sums = np.zeros(len(between), np.float32)
-    _follow(clicks.readers, clicks.places, entries, present, older, squares, between, sums, members)
-    return members
+    def credit(
+        self,
+        clicks: Clicks,
+        periods: Periods,
+        readers: Ints,
+        homes: Ints,
+        older: Ints,
+        squares: Floats,
+        blank: Mask,
+        between: Floats,
+    ) -> None:
+        """Credits all the clicks of some readers anew. Every new click's reader must be among them.
+
+        By reader, `homes` is their cluster now, and `older` their number of clicks before these, for which
+        that cluster's centroid stands in. By column, `squares` are the squared distances to the centroids,
+        and `blank` marks an article with no vector. `between` are those between the centroids.
+        """
+        self._credited = np.append(self._credited, np.full(len(clicks) - len(self._credited), -1, np.int32))
+        credited, sums = self._credited.copy(), np.zeros(len(between), np.float32)
+        readers = readers[readers < len(clicks.latest)]
+        chains = clicks.latest, clicks.previous, clicks.columns, np.empty(len(clicks), np.int32)
+        _follow(readers, *chains, homes, older, squares, blank, between, sums, credited)
+        changed = np.flatnonzero(credited != self._credited)
+        self._add(clicks, changed, -1.0, periods)
+        self._credited = credited
+        self._add(clicks, changed, 1.0, periods)
+
+    def _add(self, clicks: Clicks, which: Ints, sign: float, periods: Periods) -> None:
+        which = which[self._credited[which] >= 0]
+        weights, clusters = sign * clicks.weights(which, _STRETCH), self._credited[which]
+        np.add.at(self._by_article, (clicks.columns[which], clusters), weights)
+        np.add.at(self._by_period, (clusters, periods.of(clicks, which)), weights)
+
+    def signals(self, columns: Ints, sections: Ints, shares: Floats) -> tuple[Floats, Floats]:
+        """Log lifts (clusters, entries), and the share of each that is still a guess, from 1 to 0."""
+        seen, expected = self._by_article[columns].astype("f4"), shares @ self._by_period.T.astype("f4")
+        names, section = np.unique(sections, return_inverse=True)
+        order = np.argsort(section)
+        starts = np.searchsorted(section[order], np.arange(len(names)))
+        seen_there, expected_there = (
+            np.add.reduceat(table[order], starts) + SECTION_PRIOR for table in (seen, expected)
+        )
+        prior, evidence = (seen_there / expected_there)[section], expected + ARTICLE_PRIOR
+        return np.log((seen + ARTICLE_PRIOR * prior) / evidence).T, (ARTICLE_PRIOR / evidence).T
 
 
 @kernel_without_gil
 def _follow(
     readers: Ints,
-    places: Ints,
-    entries: Ints,
-    present: Ints,
+    latest: Ints,
+    previous: Ints,
+    columns: Ints,
+    chain: Ints,
+    homes: Ints,
     older: Ints,
     squares: Floats,
+    blank: Mask,
     between: Floats,
     sums: Floats,
-    members: Ints,
+    credited: Ints,
 ) -> None:
-    nearest = NO_CLUSTER
-    for i in range(len(readers)):
-        if places[i] == 0:
-            home, before = present[readers[i]], older[readers[i]]
-            nearest = home if before > 0 else NO_CLUSTER
-            for k in range(len(sums)):
-                sums[k] = before * between[home, k] / 2 if nearest >= 0 else 0.0
-        members[i] = nearest
-        if entries[i] >= 0:
-            nearest = 0
-            for k in range(len(sums)):
-                sums[k] += squares[entries[i], k]
-                if sums[k] < sums[nearest]:
-                    nearest = k
+    for reader in readers:
+        length, click = 0, latest[reader]
+        while click >= 0:
+            chain[length], length, click = click, length + 1, previous[click]
+        nearest = homes[reader] if older[reader] > 0 and homes[reader] >= 0 else NO_CLUSTER
+        for k in range(len(sums) if length else 0):
+            sums[k] = older[reader] * between[nearest, k] / 2 if nearest >= 0 else 0.0
+        for turn in range(length - 1, -1, -1):
+            credited[chain[turn]], column = nearest, columns[chain[turn]]
+            if len(sums) and not blank[column]:
+                least = np.float32(np.inf)
+                for k in range(len(sums)):
+                    sums[k] += squares[column, k]
+                for k in range(len(sums)):
+                    nearest, least = (k, sums[k]) if sums[k] < least else (nearest, least)

@@ -5,20 +5,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from broadsheet.server.jit import kernel_without_gil
-from broadsheet.server.ranking.arrays import Floats, Ints, largest, run_starts, totals
-from broadsheet.server.ranking.counts.activity import Clicks, decayed
+from broadsheet.server.ranking.arrays import Floats, Ints, fade, grown
+from broadsheet.server.ranking.counts.clicks import Clicks, decayed
+from broadsheet.server.ranking.counts.numbering import Numbering, pair_keys
+from broadsheet.server.ranking.counts.periods import PERIODS, Merges, merge
 
-SHARE, RECENT_NEXT, NEXT, LATER, EARLIER, READ_FIRST = range(6)
+RECENT_NEXT, NEXT, LATER, READ_FIRST = range(4)
+"""What is counted of a pair: its second article read straight after the first, lately and less lately; read
+up to REACH clicks after it; and the same lately."""
+_STRETCHES = np.array([2.0, 16.0, 128.0, 8.0])
+_LIFTS = 3
 PAIRS = 32_768
 GRAIN = 1 / 16
 """Values are multiples of this, so each is stored in a byte."""
-PERIODS, PERIOD_CLICKS = 40, 80
 # Clicks this far apart in one reader's history still link their articles.
 REACH = 5
 # Between articles this popular, a pair that nobody made is evidence too.
 POPULAR_SOURCES, POPULAR_TARGETS = 128, 48
 # Lifts are shrunk as if this many clicks had been both expected and seen.
 PRIOR = 1.5
+VALUES = ("next_share", "recent_next_lift", "next_lift", "later_lift", "earlier_lift", "read_first")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,96 +34,144 @@ class ReadNext:
     starts: Ints
     targets: Ints
     values: Floats
-    """(pairs, 6), each on the scale of a signal: the target's SHARE of the clicks that lately followed the
-    source; log lifts for reading it next (RECENT_NEXT and NEXT), LATER and EARLIER; and how many of the
-    source's readers had READ it FIRST, and so could not go on to it."""
+    """(pairs, VALUES): the target's share of the clicks that lately followed the source; log lifts for
+    reading it next (lately and less so), later and earlier; and how many of the source's readers had read it
+    first, and so could not go on to it."""
 
 
-@dataclass(frozen=True, eq=False)
-class Periods:
-    """The recent past, cut into spells that are shorter the later they are."""
+class Pairs:
+    """Decayed counts of the pairs of articles that one reader read."""
 
-    shares: Floats
-    """(entries, spells): each article's share of the spell's clicks."""
-    of_clicks: Ints
+    def __init__(self) -> None:
+        #: A pair's key has the lower column first. Its counts are for that order, and then for the reverse.
+        self._pairs = Numbering()
+        self._counts = np.zeros((0, 2, len(_STRETCHES)))
+        self._made = np.zeros(0, np.int32)
+        #: By the source's column: its pairs in each period, how many it has in all, and its readers.
+        self._leaving = np.zeros((0, _LIFTS, PERIODS), np.float32)
+        self._left, self._readers = np.zeros(0, np.int32), np.zeros(0)
+
+    def widen(self, columns: int) -> None:
+        self._leaving, self._left = grown(self._leaving, columns), grown(self._left, columns)
+        self._readers = grown(self._readers, columns)
+
+    def age(self, half_lives: float, merges: Merges) -> None:
+        factors = decayed(half_lives, _STRETCHES)
+        fade(self._counts[: len(self._pairs)], np.tile(factors, 2))
+        fade(self._leaving, factors[:_LIFTS].repeat(PERIODS))
+        fade(self._readers, factors[READ_FIRST:])
+        merge(self._leaving, merges)
+
+    def add(self, clicks: Clicks, start: int, sign: float, periods: Ints) -> None:
+        """`periods` are those of the clicks from `start`."""
+        weights = sign * decayed((clicks.now - clicks.clock[start:])[:, None], _STRETCHES)
+        np.add.at(self._readers, clicks.columns[start:], weights[:, READ_FIRST])
+        weights[:, :LATER] *= ~clicks.opening(start)[:, None]
+        turns, before = np.arange(len(weights)), clicks.previous[start:]
+        for _ in range(REACH):
+            turns, before = turns[before >= 0], before[before >= 0]
+            sources, targets = clicks.columns[before], clicks.columns[start + turns]
+            pairs = self._pairs.add(_keys(sources, targets))
+            self._counts = grown(self._counts, len(self._pairs))
+            self._made = grown(self._made, len(self._pairs))
+            _count(pairs, sources, targets, turns, weights, periods, self._counts, self._leaving)
+            np.add.at(self._made, pairs, np.int32(sign))
+            np.add.at(self._left, sources, np.int32(sign))
+            weights[:, :LATER], before = 0, clicks.previous[before]
+
+    def read_next(self, columns: Ints, shares: Floats, trend: Floats) -> ReadNext:
+        """Each pair's clicks against what the trend of the time would have given it.
+
+        Without that, any two articles that were popular in the same hour would look related. The arguments
+        are by entry: its column, its `Periods.shares`, and its signal "trend".
+        """
+        leaving = self._leaving[columns]
+        followed = leaving.sum(axis=2)
+        pairs, ends = self._judged(columns, followed[:, NEXT], trend)
+        counts = np.empty((len(_STRETCHES), *ends.shape), np.float32)
+        expected = np.empty((_LIFTS, *ends.shape), np.float32)
+        _gather(pairs, ends, self._counts, leaving, shares, counts, expected)
+        logs = np.log((counts[:_LIFTS] + PRIOR) / (expected + PRIOR))
+        share = counts[RECENT_NEXT] / (followed[:, RECENT_NEXT] + 3)[ends]
+
+        # From here each pair comes twice, once each way. Only those that matter most are kept.
+        lifts = logs[NEXT] + logs[LATER] + logs[LATER, ::-1] / 2
+        promise = np.log(np.exp(trend[ends[::-1]] + lifts) + share)
+        matter = (
+            np.log(np.abs(lifts) + 1e-3) + promise / 2 + (np.log1p(self._left[columns], dtype="f4") / 4)[ends]
+        )
+        matter = matter.ravel()
+        least = np.partition(matter, -PAIRS - 1)[-PAIRS - 1] if len(matter) > PAIRS else -np.inf
+        kept = np.flatnonzero(matter > least)
+        sources, targets = ends.take(kept).astype(np.int64), ends[::-1].take(kept)
+        order = np.argsort(
+            sources << 40 | (1024 * (128 - promise.take(kept))).astype(np.int64) << 16 | targets
+        )
+        kept, sources, reverse = kept[order], sources[order], (kept[order] + len(pairs)) % max(ends.size, 1)
+
+        values = [
+            np.log1p(200 * share.take(kept)),
+            *(each.take(kept) for each in logs),
+            logs[LATER].take(reverse),
+            np.sqrt(counts[READ_FIRST].take(reverse) / (self._readers[columns] + 3)[sources]),
+        ]
+        table = np.clip(np.rint(np.stack(values, axis=1, dtype="f4") / GRAIN), -127, 127) * np.float32(GRAIN)
+        starts = np.searchsorted(sources, np.arange(len(columns) + 1))
+        return ReadNext(starts.astype(np.int32), targets[order].astype(np.int16), table)
+
+    def _judged(self, columns: Ints, followed: Floats, trend: Floats) -> tuple[Ints, Ints]:
+        """The pairs that were made or are popular: their numbers or -1, and their entries, (2, n)."""
+        entry_of = np.full(len(self._left), -1, np.int32)
+        entry_of[columns] = np.arange(len(columns))
+        keys, made = self._pairs.keys, self._made[: len(self._pairs)] > 0
+        pairs = np.flatnonzero(made & (entry_of[keys >> 32] >= 0) & (entry_of[keys & 0xFFFFFFFF] >= 0))
+        keys = keys[pairs]
+        if len(pairs):
+            sources = columns[np.argsort(-followed.round(3), kind="stable")[:POPULAR_SOURCES], None]
+            targets = columns[np.argsort(-trend, kind="stable")[:POPULAR_TARGETS]]
+            popular = np.sort(_keys(sources, targets)[sources != targets])
+            popular = popular[np.append(True, popular[1:] != popular[:-1])]
+            popular = popular[~np.append(made, False)[self._pairs.find(popular)]]
+            pairs, keys = np.append(pairs, np.full(len(popular), -1)), np.append(keys, popular)
+        return pairs, np.stack((entry_of[keys >> 32], entry_of[keys & 0xFFFFFFFF]))
 
 
-def periods(clicks: Clicks, entries: Ints, size: int) -> Periods:
-    """`entries` is each click's table entry, negative for none."""
-    count = min(PERIODS, -(-len(clicks) // PERIOD_CLICKS))
-    ago = 1 - (clicks.turns + 0.5) / max(len(clicks), 1)
-    # The latest spell is about a ninth as long as the earliest.
-    period = (count * (np.sqrt(1 + 80 * ago) - 1) / 8).astype(np.int64)
-    shares = _by_period(entries[entries >= 0], period[entries >= 0], None, size, count)
-    shares /= np.maximum(totals(period, None, count), 1)
-    return Periods(shares, period)
-
-
-def read_next(clicks: Clicks, entries: Ints, past: Periods, trend: Floats) -> ReadNext:
-    """Each pair's clicks against what the trend of the time would have given it.
-
-    Without that yardstick, any two articles that were popular in the same hour would look related.
-    """
-    size, count = past.shares.shape
-    steps = [np.flatnonzero(clicks.places >= lag) for lag in range(1, REACH + 1)]
-    ends = np.concatenate(steps)
-    lags = np.repeat(np.arange(1, REACH + 1), [len(step) for step in steps])
-    known = (entries[ends] >= 0) & (entries[ends - lags] >= 0)
-    ends, lags = ends[known], lags[known]
-    sources, targets = entries[ends - lags].astype(np.int64), entries[ends].astype(np.int64)
-    direct = (lags == 1) & ~clicks.opening[ends]
-    fresh = decayed(clicks.ages, 2)[ends] * direct
-    next_weights = decayed(clicks.ages, 16)[ends] * direct
-    later_weights = decayed(clicks.ages, 128)[ends]
-
-    keys = sources * size + targets
-    popular = largest(totals(sources, next_weights, size), POPULAR_SOURCES)[:, None] * size
-    popular = (popular + largest(trend, POPULAR_TARGETS)).ravel() if len(keys) else keys
-    everything = np.concatenate([keys, targets * size + sources, popular])
-    order = np.argsort(everything)
-    firsts = run_starts(everything[order])
-    pair = np.empty(len(everything), np.int64)
-    pair[order] = np.cumsum(firsts) - 1
-    source, target = np.divmod(everything[order[firsts]], max(size, 1))
-    forwards, backwards = pair[: len(keys)], pair[len(keys) : 2 * len(keys)]
-
-    def lift(pairs: Ints, weights: Floats, one: Ints, other: Ints) -> Floats:
-        expected = np.zeros(len(one), np.float32)
-        leaving = _by_period(sources, past.of_clicks[ends], weights, size, count)
-        _dot_rows(leaving, one, past.shares, other, expected)
-        return np.log((totals(pairs, weights, len(one)) + PRIOR) / (expected + PRIOR))
-
-    values = np.empty((len(source), 6), np.float32)
-    shares = totals(forwards, fresh, len(source)) / (totals(sources, fresh, size)[source] + 3)
-    values[:, RECENT_NEXT] = lift(forwards, fresh, source, target)
-    values[:, NEXT] = lift(forwards, next_weights, source, target)
-    values[:, LATER] = lift(forwards, later_weights, source, target)
-    values[:, EARLIER] = lift(backwards, later_weights, target, source)
-    weights = decayed(clicks.ages, 8)
-    readers = totals(entries[entries >= 0], weights[entries >= 0], size)
-    values[:, READ_FIRST] = np.sqrt(totals(backwards, weights[ends], len(source)) / (readers[source] + 3))
-    values[:, SHARE] = np.log1p(200 * shares)
-
-    lifts = values[:, NEXT] + values[:, LATER] + values[:, EARLIER] / 2
-    promise = np.log(np.exp(trend[target] + lifts) + shares)
-    matter = np.log(np.abs(lifts) + 1e-3) + promise / 2 + np.log1p(totals(sources, None, size))[source] / 4
-    kept = largest(np.where(source == target, -np.inf, matter), PAIRS)
-    kept = kept[source[kept] != target[kept]]
-    kept = kept[np.argsort(source[kept] * 1000.0 - promise[kept])]
-    starts = np.searchsorted(source[kept], np.arange(size + 1))
-    values = np.clip(np.rint(values[kept] / GRAIN), -127, 127) * np.float32(GRAIN)
-    return ReadNext(starts.astype(np.int32), target[kept].astype(np.int16), values)
-
-
-def _by_period(entries: Ints, period: Ints, weights: Floats | None, size: int, count: int) -> Floats:
-    cells = entries.astype(np.int64) * count + period
-    return totals(cells, weights, size * count).reshape(size, count).astype(np.float32)
+def _keys(one: Ints, other: Ints) -> Ints:
+    return pair_keys(np.minimum(one, other), np.maximum(one, other))
 
 
 @kernel_without_gil
-def _dot_rows(left: Floats, left_rows: Ints, right: Floats, right_rows: Ints, out: Floats) -> None:
-    for i in range(len(out)):
-        one, other, total = left_rows[i], right_rows[i], np.float32(0)
-        for j in range(left.shape[1]):
-            total += left[one, j] * right[other, j]
-        out[i] = total
+def _count(
+    pairs: Ints,
+    sources: Ints,
+    targets: Ints,
+    turns: Ints,
+    weights: Floats,
+    periods: Ints,
+    counts: Floats,
+    leaving: Floats,
+) -> None:
+    for i in range(len(pairs)):
+        way = int(sources[i] > targets[i])
+        for j in range(weights.shape[1]):
+            counts[pairs[i], way, j] += weights[turns[i], j]
+        for j in range(_LIFTS):
+            leaving[sources[i], j, periods[turns[i]]] += weights[turns[i], j]
+
+
+@kernel_without_gil
+def _gather(
+    pairs: Ints, ends: Ints, held: Floats, leaving: Floats, shares: Floats, counts: Floats, expected: Floats
+) -> None:
+    for i in range(len(pairs)):
+        for way in range(2):
+            source, target = ends[way, i], ends[1 - way, i]
+            for j in range(len(counts)):
+                counts[j, way, i] = max(held[pairs[i], way, j], 0.0) if pairs[i] >= 0 else 0.0
+            a = b = c = np.float32(0)
+            for period in range(PERIODS):
+                share = shares[target, period]
+                a += leaving[source, RECENT_NEXT, period] * share
+                b += leaving[source, NEXT, period] * share
+                c += leaving[source, LATER, period] * share
+            expected[RECENT_NEXT, way, i], expected[NEXT, way, i], expected[LATER, way, i] = a, b, c

@@ -1,16 +1,15 @@
-"""What the whole site says about each article: its share of the clicks, its click rate and its age."""
+"""What the whole site says about each article: its share of the clicks, and its age."""
 
 import numpy as np
 
-from broadsheet.server.ranking.arrays import Floats, Ints, run_starts, totals
-from broadsheet.server.ranking.counts.activity import Clicks, Showings, active_seconds, decayed
-from broadsheet.server.ranking.inputs import ArticleTable
-from broadsheet.server.ranking.scoring.model import ARTICLE_SIGNALS
+from broadsheet.server.jit import kernel_without_gil
+from broadsheet.server.ranking.arrays import Floats, Ints, Mask, fade, grown, totals
+from broadsheet.server.ranking.counts.clicks import Clicks, decayed
 
 STRETCHES = (1 / 16, 1 / 4, 1, 4, 16, 64)
 """Multiples of the half-life at which shares are counted. How they differ tells rising from falling."""
 # The trend leans a little on the slower shares, which order the articles that have no recent click.
-TREND_MIX = (0.0, 0.15, 0.7, 0.1, 0.03, 0.02)
+TREND_MIX = np.array([0.0, 0.15, 0.7, 0.1, 0.03, 0.02])
 # Clicks that an article is taken to have before its first: one just published, and any other.
 NEW_CLICKS, OLD_CLICKS = 0.2, 0.002
 NEW_SECONDS = 6 * 3600.0
@@ -21,71 +20,87 @@ BLANKS = 2
 """The table ends with entries for any article that it lacks: one newer than the table, then an older one."""
 OLD_ENTRY = -1
 
-
-def article_signals(
-    articles: ArticleTable, rows: Ints, entries: Ints, clicks: Clicks, showings: Showings, typical: Floats
-) -> Floats:
-    """A float32 table (len(rows) + BLANKS, ARTICLE_SIGNALS). `entries` is each article's entry in it."""
-    size = len(rows) + BLANKS
-    clicked = entries[clicks.rows] % size
-
-    def count(weights: Floats) -> tuple[Floats, float]:
-        counts = totals(clicked, weights, size)
-        counts[OLD_ENTRY] = 0
-        return counts, float(weights.sum()) + 1
-
-    signals: dict[str, Floats] = {"typical": np.append(typical, np.zeros(BLANKS))}
-    weights = [decayed(clicks.ages, stretch) for stretch in STRETCHES]
-    trend = np.zeros(size)
-    for rung, (weight, part) in enumerate(zip(weights, TREND_MIX, strict=True)):
-        counts, total = count(weight)
-        signals[f"share_{rung}"] = np.log((counts + 0.25) / total)
-        trend += part * counts / total
-
-    age = np.append(_ages(articles.born[rows], clicks), [0.0, OLD_SECONDS])
-    newness = 1 / (1 + age / NEW_SECONDS)
-    credits = newness[trend == 0].sum()
-    prior = OLD_CLICKS + NEW_CLICKS * newness * min(1.0, NEW_CREDITS / credits)
-    signals["trend"] = np.log(trend + prior / (weights[2].sum() + 1))
-    signals["age"] = np.log1p(np.minimum(age, OLD_SECONDS) / 600)
-
-    # What people come for is not always what they stay for.
-    for name, rung in (("opening", 3), ("recent_opening", 1)):
-        counts, total = count(weights[rung] * clicks.opening)
-        signals[name] = np.log((counts + 0.25) / total) - signals[f"share_{rung}"]
-    # Those who are here now and have read an article will not click it again, so its share understates
-    # what the others make of it.
-    for name, rung in (("saturation", 2), ("recent_saturation", 1)):
-        signals[name] = count(_later_sums(weights[rung], clicks))[0] / (weights[rung].sum() + 20)
-
-    by_section = totals(articles.sections[clicks.rows] + 1, weights[5], len(articles.section_names) + 1)
-    usual = (by_section @ by_section + 1) / (by_section.sum() ** 2 + 10)
-    by_section = (by_section + 1) / (by_section.sum() + 10)
-    signals["section_share"] = np.log(np.append(by_section[articles.sections[rows] + 1], [usual] * BLANKS))
-
-    shown = entries[showings.rows] % size
-    signals["click_rate"], signals["shown"] = _click_rates(shown, showings, 16, size)
-    signals["recent_rate"], signals["recently_shown"] = _click_rates(shown, showings, 1, size)
-    return np.stack([signals[name] for name in ARTICLE_SIGNALS], axis=1, dtype=np.float32)
+# What people come for is not always what they stay for, so the clicks that begin a visit are counted apart.
+_OPENINGS = {"opening": 3, "recent_opening": 1}
+# Those who are here now and have read an article will not click it again, so its share understates what the
+# others make of it. These count the later clicks of its readers.
+_SATURATIONS = {"saturation": 2, "recent_saturation": 1}
+# Each decayed count's half-life, by name. The numbers above are positions in STRETCHES.
+_COUNTS = {
+    **{f"share_{at}": stretch for at, stretch in enumerate(STRETCHES)},
+    **{name: STRETCHES[at] for name, at in (_OPENINGS | _SATURATIONS).items()},
+    "busy": 32,
+}
+_AT = {name: at for at, name in enumerate(_COUNTS)}
 
 
-def _ages(born: Floats, clicks: Clicks) -> Floats:
-    """Active seconds since each birth. Births count as activity, so a site with no clicks has ages too."""
-    ticks = np.sort(np.concatenate([born, clicks.times]))
-    return active_seconds(ticks)[np.searchsorted(ticks, born)]
+class Trend:
+    """Decayed clicks by article."""
+
+    def __init__(self) -> None:
+        self._counts = np.zeros((0, len(_COUNTS)))
+        #: By column, and not decayed.
+        self.clicks = np.zeros(0, np.int32)
+
+    @property
+    def busy(self) -> Floats:
+        """By column: the clicks under a long half-life."""
+        return self._counts[:, _AT["busy"]]
+
+    def widen(self, columns: int) -> None:
+        self._counts, self.clicks = grown(self._counts, columns), grown(self.clicks, columns)
+
+    def age(self, half_lives: float) -> None:
+        fade(self._counts, decayed(half_lives, np.array(list(_COUNTS.values()))))
+
+    def add(self, clicks: Clicks, start: int, sign: float) -> None:
+        columns, opening = clicks.columns[start:], clicks.opening(start)
+        np.add.at(self.clicks, columns, np.int32(sign))
+        for (name, stretch), counts in zip(_COUNTS.items(), self._counts.T, strict=True):
+            weights = sign * clicks.weights(slice(start, None), stretch)
+            if name in _SATURATIONS:
+                _add_to_earlier(clicks.columns, clicks.previous, start, weights, counts)
+            else:
+                np.add.at(counts, columns, weights * opening if name in _OPENINGS else weights)
+
+    def signals(self, columns: Ints, age: Floats) -> dict[str, Floats]:
+        """By name, for the articles in `columns` and the BLANKS. `age` is each one's active seconds."""
+        counts = dict(zip(_COUNTS, np.pad(self._counts[columns].T, ((0, 0), (0, BLANKS))), strict=True))
+        sums = dict(zip(_COUNTS, self._counts.sum(axis=0), strict=True))
+        shares = [f"share_{at}" for at in range(len(STRETCHES))]
+        signals = {name: np.log((counts[name] + 0.25) / (sums[name] + 1)) for name in (*shares, *_OPENINGS)}
+        for name, at in _OPENINGS.items():
+            signals[name] -= signals[shares[at]]
+        for name, at in _SATURATIONS.items():
+            signals[name] = counts[name] / (sums[shares[at]] + 20)
+
+        age = np.append(age, [0.0, OLD_SECONDS])
+        newness = 1 / (1 + age / NEW_SECONDS)
+        unclicked: Mask = np.append(self.clicks[columns] == 0, [True] * BLANKS)
+        prior = OLD_CLICKS + NEW_CLICKS * newness * min(1.0, NEW_CREDITS / newness[unclicked].sum())
+        trend = TREND_MIX @ np.array([counts[name] / (sums[name] + 1) for name in shares])
+        signals["trend"] = np.log(trend + prior / (sums["share_2"] + 1))
+        signals["age"] = np.log1p(np.minimum(age, OLD_SECONDS) / 600)
+        return signals
+
+    def section_shares(self, by_column: Ints, wanted: Ints) -> Floats:
+        """The log share of the clicks of each `wanted` section, and for the BLANKS that of a usual one."""
+        slowest = self._counts[: len(by_column), _AT["share_5"]]
+        clicks = totals(by_column + 1, slowest, int(wanted.max(initial=0)) + 2)
+        usual = (clicks @ clicks + 1) / (clicks.sum() ** 2 + 10)
+        shares: Floats = np.append((clicks[wanted + 1] + 1) / (clicks.sum() + 10), [usual] * BLANKS)
+        return np.log(shares)
 
 
-def _later_sums(weights: Floats, clicks: Clicks) -> Floats:
-    """For each click, the total weight of the same reader's later clicks."""
-    running = np.cumsum(weights)
-    starts = run_starts(clicks.readers)
-    return np.asarray(running[np.roll(starts, -1)][np.cumsum(starts) - 1] - running)
-
-
-def _click_rates(entries: Ints, showings: Showings, stretch: float, size: int) -> tuple[Floats, Floats]:
-    """Logs of each article's clicks over those expected of an average article, and of the expected."""
-    weights = decayed(showings.ages, stretch)
-    hits = totals(entries, weights * showings.clicked, size)
-    expected = totals(entries, weights, size) * hits.sum() / max(weights.sum(), 1e-30)
-    hits[OLD_ENTRY] = expected[OLD_ENTRY] = 0
-    return np.log((hits + 2) / (expected + 2)), np.log1p(expected)
+@kernel_without_gil
+def _add_to_earlier(columns: Ints, previous: Ints, start: int, weights: Floats, counts: Floats) -> None:
+    """Adds each click's weight to every article that its reader read before. It changes `weights`."""
+    for i in range(len(columns) - 1, start - 1, -1):
+        weight, before = weights[i - start], previous[i]
+        if before >= start:  # that click takes the weight on to the still earlier ones
+            counts[columns[before]] += weight
+            weights[before - start] += weight
+            continue
+        while before >= 0:
+            counts[columns[before]] += weight
+            before = previous[before]

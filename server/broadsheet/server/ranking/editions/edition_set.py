@@ -1,4 +1,4 @@
-"""One refresh: every edition, and the tables from which feeds are finished."""
+"""What one refresh makes: every edition, and the tables from which feeds are reranked."""
 
 from dataclasses import asdict, dataclass, field
 from enum import IntEnum
@@ -7,13 +7,16 @@ import numpy as np
 
 from broadsheet.server.ranking.arrays import Floats, Ints, pack, stable_order, unpack
 from broadsheet.server.ranking.closeness import Scale
-from broadsheet.server.ranking.counts.read_next import GRAIN, ReadNext
+from broadsheet.server.ranking.counts.read_next import GRAIN, VALUES, ReadNext
 from broadsheet.server.ranking.counts.trend import BLANKS, OLD_ENTRY
 from broadsheet.server.ranking.editions.neighbours import Pool
 from broadsheet.server.ranking.inputs import ArticleTable
-from broadsheet.server.ranking.scoring.model import CLUSTER_SIGNALS, COLUMN, Model
+from broadsheet.server.ranking.scoring.model import Model
+from broadsheet.server.ranking.scoring.signals import ARTICLE_SIGNALS, CLUSTER_SIGNALS, COLUMN, by_name
 
 NEIGHBOUR_POOL = 256
+#: The columns of the stored arrays that hold signals.
+_NAMES = {"table": ARTICLE_SIGNALS, "signals": CLUSTER_SIGNALS, "pairs": VALUES}
 
 
 class Reason(IntEnum):
@@ -79,7 +82,7 @@ class EditionSet:
     model: Model
     built: float
     clicks: int
-    """How many it was printed from."""
+    """How many it was built from."""
     has_impressions: bool
     rows: Ints
     """The article in each table entry; -1 for one that has left the article table."""
@@ -123,6 +126,7 @@ class EditionSet:
             "clicks": self.clicks,
             "has_impressions": self.has_impressions,
             "scale": asdict(self.scale),
+            "names": _NAMES,
         }
         arrays = {
             "rows": np.concatenate([self.lookups.entries[each.rows] for each in editions]).astype(np.int16),
@@ -135,13 +139,15 @@ class EditionSet:
             "targets": self.read_next.targets,
             "pairs": (self.read_next.values / GRAIN).astype(np.int8),
         }
-        return pack("press", facts, arrays)
+        return pack("edition set", facts, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes, articles: ArticleTable) -> "EditionSet":
         """Articles that are no longer in the article table drop out."""
-        facts, arrays = unpack(data, "press")
+        facts, arrays = unpack(data, "edition set")
         arrays = {name: a.astype(np.float32) if a.dtype == np.float16 else a for name, a in arrays.items()}
+        for name, stored in (facts.get("names") or _names_in_format_1(arrays["model"].tobytes())).items():
+            arrays[name] = by_name(arrays[name], stored, _NAMES[name], axis=1)
         rows = np.array([articles.rows.get(name, -1) for name in facts["ids"]], np.int32)
         columns = (rows[arrays["rows"]], arrays["scores"], arrays["codes"], arrays["signals"])
         front, *editions = (
@@ -160,3 +166,9 @@ class EditionSet:
             ReadNext(arrays["starts"], arrays["targets"], arrays["pairs"] * np.float32(GRAIN)),
             Scale(**facts["scale"]),
         ).bind(articles)
+
+
+def _names_in_format_1(model: bytes) -> dict[str, list[str]]:
+    """Format 1 named the signals only in the model, where these come first."""
+    names = unpack(model, "model")[0]["signals"]
+    return {"table": names[:18], "signals": names[18:20], "pairs": names[20:26]}

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from broadsheet.server.ranking.arrays import Floats, Ints, totals
-from broadsheet.server.ranking.counts.activity import Showings
+from broadsheet.server.ranking.arrays import Floats, Ints
 
 TRIALS = 5
 """The most articles that one edition tries at a time."""
@@ -15,18 +14,13 @@ BUDGET = 10.0
 HEARSAY = 0.25
 
 
-def trial_bounds(showings: Showings, entries: Ints, members: Ints, nearness: Floats) -> Floats:
-    """For each cluster and entry of `nearness`, the best that the article's click rate may plausibly be.
+def trial_bounds(shown: Floats, hits: Floats, rate: float, nearness: Floats) -> Floats:
+    """For each cluster and entry, the best that the article's click rate may plausibly be.
 
-    In units of the site's click rate, so a trial is worth going on with above 1; 0 once it has had its
-    budget. `entries` and `members` are each showing's table entry and cluster, negative for none. The last
-    cluster is the front page, whose evidence is everybody's.
+    In units of the site's click `rate`, so a trial is worth going on with above 1; 0 once it has had its
+    budget. The last cluster is the front page, whose evidence is everybody's. It changes `hits`.
     """
-    clusters, size = nearness.shape
-    rate = (showings.clicked.sum() + 1) / (len(showings) + 20)
-    cells = (np.where(members < 0, clusters - 1, members).astype(np.int64) * size + entries)[entries >= 0]
-    hits = totals(cells, showings.clicked[entries >= 0], clusters * size).reshape(clusters, size)
-    expected = totals(cells, None, clusters * size).reshape(clusters, size) * rate
+    expected = shown * rate
     for table in (hits, expected):
         everybody = table.sum(axis=0)
         table += HEARSAY * (everybody - table)

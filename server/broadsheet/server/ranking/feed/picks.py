@@ -3,7 +3,7 @@
 import numpy as np
 
 from broadsheet.server.jit import inlined, kernel_with_gil
-from broadsheet.server.ranking.arrays import Floats, Ints, Mask
+from broadsheet.server.ranking.arrays import Floats, Ints, Mask, below, insert_best
 
 _CODES = list(np.arange(16, dtype=np.int8)[:, None])
 
@@ -29,9 +29,10 @@ class Picks:
     def codes(self) -> Ints:
         return self._codes[: self._count]
 
-    def reach(self, quota: int) -> int:
-        """How many allowed articles a source must offer to be sure of giving `quota`."""
-        return quota + self._count + len(self._barred)
+    def reset(self, count: int, room: int) -> None:
+        """Keeps only the first `count`, and from now on takes up to `room` in all."""
+        more, self._count = np.empty(max(room - count, 0), np.int8), count
+        self._rows, self._codes = np.concatenate((self.rows, more)), np.concatenate((self.codes, more))
 
     def take(self, rows: Ints, reasons: Ints | int, quota: int) -> None:
         """Add what is new among the first `quota` of the int32 `rows` that the reader may have."""
@@ -48,19 +49,6 @@ class Picks:
     def take_best(self, rows: Ints, scores: Floats, reason: int, quota: int) -> None:
         """`take` from `rows` in order of their `scores`, highest first."""
         self.take(_best(rows, scores, quota, self._allowed, self._barred), reason, quota)
-
-
-@inlined
-def below(ascending: Ints, value: int) -> int:
-    """How many are less than `value`. numba's own `searchsorted` is slow to compile."""
-    low, high = 0, len(ascending)
-    while low < high:
-        middle = (low + high) >> 1
-        if ascending[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
 
 
 @inlined
@@ -116,9 +104,5 @@ def _best(rows: Ints, scores: Floats, quota: int, allowed: Mask, barred: Ints) -
     best, values, count = np.zeros(quota + 1, np.int32), np.zeros(quota + 1, np.float32), 0
     for i in range(len(rows)):
         if (count < quota or scores[i] > values[quota - 1]) and _may_have(rows[i], allowed, barred):
-            at = count
-            while at and values[at - 1] < scores[i]:
-                best[at], values[at] = best[at - 1], values[at - 1]
-                at -= 1
-            best[at], values[at], count = rows[i], scores[i], min(count + 1, quota)
+            count = insert_best(best, values, count, rows[i], scores[i])
     return best[:count]

@@ -1,4 +1,4 @@
-"""All that a feed needs to know of one reader. It holds until their next event, or the next run."""
+"""All that a feed needs to know of one reader. It is made from their summary, for one run."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -7,18 +7,19 @@ import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.jit import kernel_with_gil
-from broadsheet.server.ranking.arrays import NO_FLOATS, NO_ROWS, Floats, Ints, Mask
-from broadsheet.server.ranking.inputs import HIDE, IMPRESSION, VISIT_GAP, ArticleTable, Log
-from broadsheet.server.ranking.readers.taste import taste
+from broadsheet.server.ranking.arrays import NO_FLOATS, NO_ROWS, Floats, Ints, Mask, insert_best
+from broadsheet.server.ranking.inputs import VISIT_GAP, ArticleTable
+from broadsheet.server.ranking.readers.summary import LONG_AGO, ReaderSummary, ascending
 
 if TYPE_CHECKING:
     from broadsheet.server.clustering import Clusters
 
-RECENT, HABIT = 24, 100
-"""How many of a reader's latest clicks are remembered one by one, and how many make their section habits."""
+RECENT = 24
+"""How many of a reader's latest articles are compared with candidates."""
 BLENDED, SLIGHT = 3, 0.15
 """A feed blends at most this many editions, leaving out memberships that are slight beside the largest."""
 _HABIT_FADE = 0.98
+_ONLY_READER = np.zeros(1, np.int32)
 
 
 @dataclass(eq=False, slots=True)
@@ -50,36 +51,33 @@ class Profile:
     loyalty: float
     """The first section's share of those clicks."""
     ignored: Ints
-    """Ascending rows, each as often as it was shown."""
+    """Ascending rows, each as often as it was lately shown."""
 
 
 def profile(
-    log: Log,
+    summary: ReaderSummary,
     articles: ArticleTable,
     clusters: "Clusters | None",
     *,
     vector: Floats | None = None,
     interests: Mask | None = None,
 ) -> Profile:
-    """The profile of the reader whose events are `log`, whatever its `readers` column says.
-
-    `vector` replaces the one that the events give. `interests` marks the rows that match declared interests.
-    """
-    (own, clicks, focus), given = taste(log, articles), vector is not None
-    vector = own if vector is None else _checked(vector, articles)
+    """`vector` replaces the one that the events give. `interests` marks the rows that match declared ones."""
+    own, counts, focuses = summary.taste.of(_ONLY_READER)
+    clicks, focus, given = counts.item(), focuses.item(), vector is not None
+    vector = _checked(vector, articles) if vector is not None else own[0] if _any(own[0]) else None
 
     among, outlier, blend, weights = 0, False, NO_ROWS, NO_FLOATS
     if vector is not None and clusters:
         memberships, outlier = clusters.standing(vector, clicks, focus)
         among, (blend, weights) = len(memberships), _blend(memberships)
 
-    latest, last_read, visit = _latest(log.articles, log.kinds, log.times)
+    latest, last_read, visit = _distinct(summary.read, summary.read_times)
     recent = latest[:RECENT]
     placed, scatter = _scatter(articles.vectors, recent)
     if vector is None and placed:
         # The clicks cancel, so they say nothing of what to show.
         recent, visit = NO_ROWS, 0
-    barred, ignored = _seen(log.articles, log.kinds, False), _seen(log.articles, log.kinds, True)
     return Profile(
         vector,
         among,
@@ -89,13 +87,13 @@ def profile(
         clicks,
         blend,
         weights,
-        barred,
+        summary.barred,
         recent,
         last_read,
         visit,
         scatter,
         *_habits(latest, articles.sections),
-        ignored if len(ignored) else NO_ROWS,
+        ascending(summary.shown) if len(summary.shown) else NO_ROWS,
     )
 
 
@@ -113,12 +111,9 @@ def _checked(vector: Floats, articles: ArticleTable) -> Floats | None:
 @kernel_with_gil
 def _blend(memberships: Floats) -> tuple[Ints, Floats]:
     blend, weights, count = np.zeros(BLENDED + 1, np.int32), np.zeros(BLENDED, np.float32), 0
+    largest = np.zeros(BLENDED + 1)
     for cluster in range(len(memberships)):
-        at = count
-        while at and memberships[blend[at - 1]] < memberships[cluster]:
-            blend[at] = blend[at - 1]
-            at -= 1
-        blend[at], count = cluster, min(count + 1, BLENDED)
+        count = insert_best(blend, largest, count, cluster, memberships[cluster])
     while memberships[blend[count - 1]] < SLIGHT * memberships[blend[0]]:
         count -= 1
     total = 0.0
@@ -130,55 +125,26 @@ def _blend(memberships: Floats) -> tuple[Ints, Floats]:
 
 
 @kernel_with_gil
-def _latest(articles: Ints, kinds: Ints, times: Floats) -> tuple[Ints, float, int]:
-    """The articles of the latest `HABIT` clicks, each once; the time of the last; and `Profile.visit`.
-
-    Of clicks with the same time or none, the later in the log is the later.
-    """
-    room = min(len(articles), HABIT)
-    rows, when, count = np.zeros(room + 1, np.int32), np.zeros(room + 1), 0
-    for i in range(len(articles) - 1, -1, -1):
-        if kinds[i] != IMPRESSION and kinds[i] != HIDE:
-            time, at = times[i] if times[i] == times[i] else -np.inf, count
-            while at and when[at - 1] < time:
-                rows[at], when[at] = rows[at - 1], when[at - 1]
-                at -= 1
-            rows[at], when[at], count = articles[i], time, min(count + 1, room)
-    distinct = 0
-    for i in range(count):
-        again = False
-        for j in range(distinct):
-            again |= rows[j] == rows[i]
-        if not again:
-            rows[distinct], when[distinct] = rows[i], when[i]
-            distinct += 1
-    visit = min(distinct, 1)
-    while visit < min(distinct, RECENT) and when[visit - 1] - when[visit] <= VISIT_GAP:
-        visit += 1
-    return rows[:distinct], when[0] if distinct else -np.inf, visit
+def _any(vector: Floats) -> bool:
+    found = False
+    for value in vector:
+        found |= value != 0
+    return found
 
 
 @kernel_with_gil
-def _seen(articles: Ints, kinds: Ints, shown: bool) -> Ints:
-    """The articles of the impressions, or else of all the other events, ascending by Shell's sort."""
-    count, gap = 0, 1
-    for kind in kinds:
-        count += (kind == IMPRESSION) == shown
-    rows, count = np.zeros(count, np.int32), 0
-    for i in range(len(kinds)):
-        if (kinds[i] == IMPRESSION) == shown:
-            rows[count], count = articles[i], count + 1
-    while gap < count // 3:
-        gap = 3 * gap + 1
-    while gap:
-        for i in range(gap, count):
-            row, at = rows[i], i
-            while at >= gap and rows[at - gap] > row:
-                rows[at] = rows[at - gap]
-                at -= gap
-            rows[at] = row
-        gap //= 3
-    return rows
+def _distinct(read: Ints, times: Floats) -> tuple[Ints, float, int]:
+    """The articles of the latest clicks, each once; `Profile.last_read`; and `Profile.visit`."""
+    rows, count, visit, earliest = np.zeros(len(read), np.int32), 0, 0, 0.0
+    for i in range(len(read)):
+        again = False
+        for j in range(count):
+            again |= rows[j] == read[i]
+        if not again:
+            near = not count or (times[i] > LONG_AGO and earliest - times[i] <= VISIT_GAP)
+            visit += visit == count < RECENT and near
+            rows[count], count, earliest = read[i], count + 1, times[i]
+    return rows[:count], times[0] if count and times[0] > LONG_AGO else -np.inf, visit
 
 
 @kernel_with_gil

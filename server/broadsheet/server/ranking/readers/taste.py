@@ -1,140 +1,134 @@
 """Reader vectors: the time-decayed, kind-weighted sum of the articles that each has read."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
-from broadsheet.server.jit import kernel_with_gil, kernel_without_gil
+from broadsheet.server.jit import kernel_with_gil
 from broadsheet.server.ranking.arrays import Floats, Ints
-from broadsheet.server.ranking.inputs import ArticleTable, Log
+from broadsheet.server.ranking.inputs import WEIGHTS, ArticleTable, Log
 
 TASTE_HALF_LIFE = 14 * 86400.0
-KIND_WEIGHTS = np.array([0.0, 1.0, 2.0, 3.0, 0.0])
 # Below this length, what is left of opposite clicks is only the seconds that passed between them.
 CANCELLED = 1e-3
 # However old a click is, it keeps 2 ** -OLDEST of its weight.
 OLDEST = 40.0
-_UNKNOWN = "log: an event names a reader, an article or a kind that does not exist"
+
+# A reader's facts: the weight of their timed and their undated clicks on articles with a vector, all their
+# clicks, the time of the first, and that of the last on an article with a vector.
+_TIMED, _UNDATED, _CLICKS, _FIRST, _LAST = range(5)
+_NO_FACTS = np.array([[0, 0, 0, np.inf, -np.inf]])
 
 
-@dataclass(frozen=True, eq=False)
-class Tastes:
+class Tastes(NamedTuple):
     """One row a reader."""
 
     vectors: Floats
     """Float32 (R, d): unit rows in a spherical space, else weighted means. Zero for no vector."""
     clicks: Ints
-    """Int32 (R,): clicks, likes and shares."""
+    """Int32 (R,): the events that show reading."""
     focus: Floats
     """Float32 (R,): the length of the weighted mean of unit vectors, from 0 (scattered) to 1 (one topic)."""
 
 
-def tastes(log: Log, articles: ArticleTable, readers: int) -> Tastes:
-    """The tastes of readers 0 to `readers` - 1, each given all their events.
+class TasteSums(NamedTuple):
+    """Running sums for some readers, to which each event is added once.
 
     Decay is counted back from the reader's own latest click, so the result depends neither on the order of
     the events nor on the present time. History with no time counts as much as the earliest timed click.
     """
-    dimensions = articles.vectors.shape[1]
-    vectors = np.zeros((readers, dimensions), np.float32)
-    clicks, focus = np.zeros(readers, np.int32), np.zeros(readers, np.float32)
-    directions = vectors if articles.spherical else np.zeros_like(vectors)
-    events = (log.readers, log.articles, log.kinds, log.times)
-    spans = np.zeros((readers, 3))
-    if not _add_up(*events, articles.vectors, articles.spherical, spans, vectors, directions, clicks, focus):
-        raise InvalidArgument(_UNKNOWN)
-    return Tastes(vectors, clicks, focus)
+
+    facts: Floats
+    sums: Floats
+    """(2, R, d): the unit vectors of timed clicks, and of undated ones. In a space that is not spherical, two
+    more layers have the vectors at their own lengths."""
+
+    @classmethod
+    def empty(cls, articles: ArticleTable, readers: int) -> "TasteSums":
+        shape = 2 if articles.spherical else 4, readers, articles.vectors.shape[1]
+        return cls(_NO_FACTS.repeat(readers, axis=0), np.zeros(shape, np.float32))
+
+    def add(self, log: Log, articles: ArticleTable, readers: Ints | None = None) -> None:
+        """`readers` stands in for the log's own."""
+        events = log.readers if readers is None else readers, log.articles, log.kinds, log.times
+        if not _add(*events, WEIGHTS, articles.vectors, *self):
+            raise InvalidArgument("log: an event names a reader, an article or a kind that does not exist")
+
+    def of(self, readers: Ints) -> Tastes:
+        """For int32 readers."""
+        return Tastes(*_tastes(readers, *self))
 
 
-def taste(log: Log, articles: ArticleTable) -> tuple[Floats | None, int, float]:
-    """The vector, clicks and focus of one reader who made all the events, whatever `log.readers` says."""
-    events = log.articles, log.kinds, log.times
-    known, vector, nonzero, clicks, focus = _alone(*events, articles.vectors, articles.spherical)
-    if not known:
-        raise InvalidArgument(_UNKNOWN)
-    return vector if nonzero else None, clicks, focus
+def tastes(log: Log, articles: ArticleTable, readers: int) -> Tastes:
+    """The tastes of readers 0 to `readers` - 1, each given all their events."""
+    sums = TasteSums.empty(articles, readers)
+    sums.add(log, articles)
+    return sums.of(np.arange(readers, dtype=np.int32))
 
 
 @kernel_with_gil
-def _alone(
-    articles: Ints, kinds: Ints, times: Floats, article_table: Floats, spherical: bool
-) -> tuple[bool, Floats, bool, int, float]:
-    vectors = np.zeros((1, article_table.shape[1]), np.float32)
-    directions = vectors if spherical else np.zeros((1, article_table.shape[1]), np.float32)
-    readers, spans = np.zeros(len(articles), np.int32), np.zeros((1, 3))
-    clicks, focus = np.zeros(1, np.int32), np.zeros(1, np.float32)
-    known = _add_up(
-        readers, articles, kinds, times, article_table, spherical, spans, vectors, directions, clicks, focus
-    )
-    nonzero = False
-    for value in vectors[0]:
-        nonzero |= value != 0
-    return known, vectors[0], nonzero, clicks[0], focus[0]
-
-
-@kernel_without_gil
-def _add_up(
+def _add(
     readers: Ints,
-    articles: Ints,
+    rows: Ints,
     kinds: Ints,
     times: Floats,
-    article_table: Floats,
-    spherical: bool,
-    spans: Floats,
+    weights: Floats,
     vectors: Floats,
-    directions: Floats,
-    clicks: Ints,
-    focus: Floats,
+    facts: Floats,
+    sums: Floats,
 ) -> bool:
-    first, last, mass = 0, 1, 2
-    dimensions = article_table.shape[1]
-    for reader in range(len(spans)):
-        spans[reader, first], spans[reader, last] = np.inf, -np.inf
     for i in range(len(readers)):
-        reader, time = readers[i], times[i]
-        if not (0 <= reader < len(spans) and 0 <= articles[i] < len(article_table) and 0 <= kinds[i] < 5):
+        reader, row, time = readers[i], rows[i], times[i]
+        if not (0 <= reader < len(facts) and 0 <= row < len(vectors) and 0 <= kinds[i] < len(weights)):
             return False
-        if KIND_WEIGHTS[kinds[i]] > 0:
-            clicks[reader] += 1
-            if time < spans[reader, first]:
-                spans[reader, first] = time
-            if time > spans[reader, last]:
-                spans[reader, last] = time
-
-    for i in range(len(readers)):
-        reader, article, weight = readers[i], articles[i], KIND_WEIGHTS[kinds[i]]
+        weight, square, kept = weights[kinds[i]], 0.0, 1.0
         if weight == 0:
             continue
-        square = 0.0
-        for j in range(dimensions):
-            square += np.float64(article_table[article, j]) * article_table[article, j]
+        facts[reader, _CLICKS] += 1
+        if time < facts[reader, _FIRST]:
+            facts[reader, _FIRST] = time
+        for j in range(vectors.shape[1]):
+            square += np.float64(vectors[row, j]) * vectors[row, j]
         if square == 0:
             continue
-        time = times[i] if times[i] == times[i] else spans[reader, first]
-        if time < spans[reader, last]:
-            age = (spans[reader, last] - time) / TASTE_HALF_LIFE
-            weight *= 0.5 ** (age if age < OLDEST else OLDEST)
-        spans[reader, mass] += weight
-        unit = weight / square**0.5
-        for j in range(dimensions):
-            directions[reader, j] += unit * article_table[article, j]
-        if not spherical:
-            for j in range(dimensions):
-                vectors[reader, j] += weight * article_table[article, j]
+        layer = _TIMED if time == time else _UNDATED
+        if layer == _TIMED:
+            decay = 0.5 ** min(abs(time - facts[reader, _LAST]) / TASTE_HALF_LIFE, OLDEST)
+            if time > facts[reader, _LAST]:
+                kept, facts[reader, _LAST] = decay, time
+            else:
+                weight *= decay
+        facts[reader, layer] = kept * facts[reader, layer] + weight
+        for at in range(layer, len(sums), 2):
+            old, new = np.float32(kept), np.float32(weight / square**0.5 if at == layer else weight)
+            for j in range(vectors.shape[1]):
+                sums[at, reader, j] = old * sums[at, reader, j] + new * vectors[row, j]
+    return True
 
-    for reader in range(len(spans)):
-        total = spans[reader, mass]
+
+@kernel_with_gil
+def _tastes(readers: Ints, facts: Floats, sums: Floats) -> tuple[Floats, Ints, Floats]:
+    vectors = np.zeros((len(readers), sums.shape[2]), np.float32)
+    clicks, focus = np.zeros(len(readers), np.int32), np.zeros(len(readers), np.float32)
+    for i in range(len(readers)):
+        reader, undated, square = readers[i], 1.0, 0.0
+        clicks[i] = facts[reader, _CLICKS]
+        if facts[reader, _TIMED] > 0:
+            undated = 0.5 ** min((facts[reader, _LAST] - facts[reader, _FIRST]) / TASTE_HALF_LIFE, OLDEST)
+        total = facts[reader, _TIMED] + undated * facts[reader, _UNDATED]
         if total == 0:
             continue
-        square = 0.0
-        for j in range(dimensions):
-            square += np.float64(directions[reader, j]) * directions[reader, j]
+        for layer in range(0, len(sums), 2):
+            for j in range(sums.shape[2]):
+                vectors[i, j] = sums[layer, reader, j]
+            for j in range(sums.shape[2] if facts[reader, _UNDATED] > 0 else 0):
+                vectors[i, j] += np.float32(undated) * sums[layer + 1, reader, j]
+            for j in range(sums.shape[2] if layer == 0 else 0):
+                square += np.float64(vectors[i, j]) * vectors[i, j]
         length = square**0.5
-        focus[reader] = length / total if length < total else 1.0
-        scale = 1 / total
-        if spherical:
-            scale = 1 / length if length > CANCELLED * total else 0.0
-        for j in range(dimensions):
-            vectors[reader, j] *= scale
-    return True
+        focus[i] = min(length / total, 1.0)
+        scale = 1 / total if len(sums) > 2 else 1 / length if length > CANCELLED * total else 0.0
+        for j in range(sums.shape[2]):
+            vectors[i, j] *= scale
+    return vectors, clicks, focus

@@ -1,47 +1,14 @@
 """What a site's events teach: its half-lives, and how much each signal counts."""
 
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
 
 import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.ranking.arrays import Floats, pack, unpack
 from broadsheet.server.ranking.scoring.layers import forward
-
-# The order is part of the stored format, and is compiled into the kernels of signals.py.
-ARTICLE_SIGNALS = (
-    "trend",
-    *(f"share_{rung}" for rung in range(6)),
-    "opening",
-    "recent_opening",
-    "saturation",
-    "recent_saturation",
-    "age",
-    "section_share",
-    "click_rate",
-    "recent_rate",
-    "shown",
-    "recently_shown",
-    "typical",
-)
-CLUSTER_SIGNALS = ("lift", "nearness")
-READ_NEXT_SIGNALS = (
-    "next_share",
-    "recent_next_lift",
-    "next_lift",
-    "later_lift",
-    "earlier_lift",
-    "read_first",
-    "history_lift",
-    "history_back",
-)
-SECTION_SIGNALS = ("section_lift", "section_habit", "same_section")
-VECTOR_SIGNALS = ("taste", "like_last", "like_recent")
-READER_SIGNALS = ("clicks", "visit", "last_trend", "mainstream")
-SIGNALS = (
-    ARTICLE_SIGNALS + CLUSTER_SIGNALS + READ_NEXT_SIGNALS + SECTION_SIGNALS + VECTOR_SIGNALS + READER_SIGNALS
-)
-COLUMN = {name: column for column, name in enumerate(SIGNALS)}
+from broadsheet.server.ranking.scoring.signals import COLUMN, SIGNALS, TABLE, by_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +34,11 @@ class Network:
         network.linear[[COLUMN[name] for name in weights]] = list(weights.values())
         return network
 
+    def renamed(self, stored: Sequence[str]) -> "Network":
+        """A network that was made for the `stored` signals, for the present ones."""
+        parts = ("linear", "low", "high", "first")
+        return replace(self, **{part: by_name(getattr(self, part), stored, SIGNALS) for part in parts})
+
     def __call__(self, signals: Floats) -> Floats:
         """Scores (n,) for signals (n, len(SIGNALS)). A difference in score is a log of odds."""
         layers = self.first, self.first_bias, self.second, self.second_bias, self.last
@@ -81,31 +53,11 @@ class HalfLife:
     seconds: float = 6 * 3600.0
 
 
-_EDITION = Network.weighing(trend=1.0, saturation=1.0, click_rate=0.2, lift=0.7, nearness=0.6)
-_RERANK = Network.weighing(
-    trend=1.0,
-    saturation=1.0,
-    click_rate=0.2,
-    lift=0.3,
-    nearness=0.1,
-    next_share=0.1,
-    recent_next_lift=0.5,
-    next_lift=0.4,
-    history_lift=0.2,
-    section_lift=0.2,
-    taste=0.3,
-)
-_SHOWN = Network.weighing(
-    trend=0.1,
-    click_rate=0.7,
-    recently_shown=-0.2,
-    typical=-0.2,
-    lift=0.15,
-    next_lift=0.2,
-    section_lift=0.1,
-    taste=0.45,
-    like_recent=0.1,
-)
+def _default(network: str) -> Network:
+    return Network.weighing(**{signal.name: getattr(signal, network) for signal in TABLE})
+
+
+_EDITION, _RERANK, _SHOWN = _default("edition"), _default("rerank"), _default("shown")
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,11 +95,11 @@ class Model:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Model":
+        """Weights go by their signals' names, so a model outlives signals that are added or removed."""
         facts, arrays = unpack(data, "model")
-        if tuple(facts["signals"]) != SIGNALS:
-            raise InvalidArgument("the stored model was learned from other signals than this version has")
         edition, rerank, shown = (
-            Network(*(arrays[f"{name}.{part.name}"] for part in fields(Network))) for name in NETWORKS
+            Network(*(arrays[f"{name}.{part.name}"] for part in fields(Network))).renamed(facts["signals"])
+            for name in NETWORKS
         )
         half_life = HalfLife(**facts["half_life"])
         return cls(half_life, edition, rerank, shown, facts["exploration"], facts["learned"])

@@ -1,6 +1,5 @@
 """Judging a new model on the events that came after those it was fitted to."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,88 +7,89 @@ import numpy as np
 
 from broadsheet.server.ranking.arrays import Floats
 from broadsheet.server.ranking.editions.edition_set import EditionSet
-from broadsheet.server.ranking.feed.pages import make_feed
-from broadsheet.server.ranking.feed.signals import signals
-from broadsheet.server.ranking.scoring.model import (
-    COLUMN,
-    Model,
-)
-from broadsheet.server.ranking.training.examples import Checkpoint, no_index
+from broadsheet.server.ranking.feed.draft import Draft
+from broadsheet.server.ranking.feed.request import Request
+from broadsheet.server.ranking.feed.signal_values import signal_values
+from broadsheet.server.ranking.readers.profiles import Profile
+from broadsheet.server.ranking.scoring.model import Model
+from broadsheet.server.ranking.scoring.signals import COLUMN
+from broadsheet.server.ranking.training.examples import Checkpoint
 from broadsheet.server.ranking.training.measures import CUT, auc
-from broadsheet.server.ranking.training.timeline import PastState
+from broadsheet.server.ranking.training.past import PastState
 
 FEWEST_HELD_OUT = 50
+_RIVALS = ("present", "trending")
+#: Each is the model whose editions are used, and the variant of the feed.
+_FEEDS = (
+    ("new", "edition"),
+    ("plain", "edition"),
+    ("new", "learned"),
+    ("plain", "learned"),
+    ("present", "learned"),
+    ("new", "trending"),
+)
 
 
-def judge_editions(
-    past_state: PastState, checkpoints: list[Checkpoint], new: Model, step: Callable[[], None]
-) -> dict[str, Any]:
-    """The new editions, with no reranking, against those of the default weights."""
-    rows = []
-    for checkpoint in checkpoints:
-        edition_sets = [
-            _edition_set(past_state, checkpoint, model)
-            for model in (new, replace(new, edition=Model().edition))
-        ]
-        rows += _reciprocal_ranks(
-            past_state, checkpoint, [(editions, "edition") for editions in edition_sets]
-        )
-        step()
-    return verdict(np.array(rows), ("default",))
+class Acceptance:
+    """Measures the new model, the same with the default weights for editions, and the present one."""
 
+    def __init__(self, past: PastState, new: Model, present: Model) -> None:
+        self._past = past
+        self._models = {"new": new, "plain": replace(new, edition=Model().edition), "present": present}
+        #: For each click, its reciprocal rank in each of _FEEDS.
+        self._ranks: list[list[float]] = []
+        #: By the model whose editions are used: for each shown list, the AUCs of new, present and trending.
+        self._areas: dict[str, list[list[float]]] = {name: [] for name in self._models}
 
-def _edition_set(past_state: PastState, checkpoint: Checkpoint, model: Model) -> EditionSet:
-    # Exploration gives up clicks now for clicks later, which a replay cannot credit.
-    return past_state.editions(checkpoint.now, replace(model, exploration=0))
+    def add(self, checkpoint: Checkpoint) -> None:
+        past, new, present = self._past, self._models["new"], self._models["present"]
+        # Exploration gives up clicks now for clicks later, which a replay cannot credit.
+        editions = {
+            name: past.editions(checkpoint.now, replace(model, exploration=0))
+            for name, model in self._models.items()
+        }
+        allowed = past.eligible(checkpoint.now)
 
+        def reciprocal_rank(
+            profile: Profile, editions: EditionSet, variant: str, row: int, now: float
+        ) -> float:
+            draft = Draft(profile, past.articles, editions, allowed, (), now, variant)
+            draft.score()
+            rows = draft.page(CUT).rows.tolist()
+            return 1 / (1 + rows.index(row)) if row in rows else 0.0
 
-def _reciprocal_ranks(
-    past_state: PastState, checkpoint: Checkpoint, feeds: list[tuple[EditionSet, str]]
-) -> list[list[float]]:
-    """A row for each of the moment's clicks, and a column for each edition set and variant."""
-    articles, allowed, rows = past_state.articles, past_state.eligible(checkpoint.now), []
-    for reader, row, now in checkpoint.cases.each():
-        profile = past_state.profile(reader, now)
-        pages = (
-            make_feed(profile, articles, editions, allowed, (), CUT, now, no_index, variant=variant)
-            for editions, variant in feeds
-        )
-        rows.append([float((1 / (1 + np.flatnonzero(page.rows == row))).sum()) for page in pages])
-    return rows
-
-
-def held_out(
-    past_state: PastState, checkpoints: list[Checkpoint], new: Model, present: Model, step: Callable[[], None]
-) -> tuple[Floats, Floats]:
-    """A row of measures for each click, and for each shown list.
-
-    For clicks, the reciprocal ranks by the new model, the present one and trending. For lists, the AUCs of
-    those three with the new half-lives, and again with the present ones.
-    """
-    articles, feeds, lists = past_state.articles, [], []
-    for checkpoint in checkpoints:
-        edition_sets = [_edition_set(past_state, checkpoint, model) for model in (new, present)]
-        variants = [(edition_sets[0], "learned"), (edition_sets[1], "learned"), (edition_sets[0], "trending")]
-        feeds += _reciprocal_ranks(past_state, checkpoint, variants)
+        for reader, row, now in checkpoint.cases.each():
+            profile = past.profile(reader, now)
+            self._ranks.append(
+                [reciprocal_rank(profile, editions[of], feed, row, now) for of, feed in _FEEDS]
+            )
         for shown in checkpoint.lists:
-            profile, row = past_state.profile(shown.reader, shown.time), []
-            for editions in edition_sets:
-                table = signals(profile, articles, editions, shown.rows, shown.time)
+            profile = past.profile(shown.reader, shown.time)
+            for name, areas in self._areas.items():
+                table = signal_values(Request(profile, past.articles, editions[name], shown.time), shown.rows)
                 scores = (new.shown(table), present.shown(table), table[:, COLUMN["trend"]])
-                row += [auc(each, shown.clicked) for each in scores]
-            lists.append(row)
-        step()
-    return np.array(feeds).reshape(-1, 3), np.array(lists).reshape(-1, 6)
+                areas.append([auc(each, shown.clicked) for each in scores])
+
+    def decide(self) -> tuple[Model, dict[str, Any]]:
+        """The model to serve, which is the present one itself if nothing beat it, and the three verdicts."""
+        ranks = dict(zip(_FEEDS, np.array(self._ranks).reshape(-1, len(_FEEDS)).T, strict=True))
+        # A good reranker can hide a poor edition, which strangers and a CDN would still get.
+        edition = _verdict(np.array([ranks["new", "edition"], ranks["plain", "edition"]]).T, ("default",))
+        best = "new" if edition["accepted"] else "plain"
+        feeds = [ranks[best, "learned"], ranks["present", "learned"], ranks["new", "trending"]]
+        feed, present = _verdict(np.array(feeds).T, _RIVALS), self._models["present"]
+        chosen = replace(self._models[best], shown=present.shown) if feed["accepted"] else present
+        # The network for shown lists is judged with the editions that it would be served with.
+        shown = _verdict(np.array(self._areas[best if feed["accepted"] else "present"]), _RIVALS)
+        if shown["accepted"]:
+            chosen = replace(chosen, shown=self._models["new"].shown, learned=True)
+        return chosen, {"edition_mrr": edition, "feed_mrr": feed, "shown_auc": shown}
 
 
-def verdict(rows: Floats, rivals: tuple[str, ...]) -> dict[str, Any]:
+def _verdict(measures: Floats, rivals: tuple[str, ...]) -> dict[str, Any]:
     """Whether the first column, which is the new model's, beats each of the others."""
-    if len(rows) < FEWEST_HELD_OUT:
-        return {"accepted": False, "cases": len(rows)}
-    new, *others = rows.mean(axis=0).tolist()
-    return {
-        "accepted": new > max(others),
-        "cases": len(rows),
-        "new": new,
-        **dict(zip(rivals, others, strict=True)),
-    }
+    if len(measures) < FEWEST_HELD_OUT:
+        return {"accepted": False, "cases": len(measures)}
+    new, *others = measures.mean(axis=0).tolist()
+    named = dict(zip(rivals, others, strict=True))
+    return {"accepted": new > max(others), "cases": len(measures), "new": new, **named}

@@ -5,13 +5,15 @@ from functools import cache
 
 import numpy as np
 
-from broadsheet.server.ranking.arrays import Floats, Ints, Mask
+from broadsheet.server.jit import kernel_without_gil
+from broadsheet.server.ranking.arrays import Floats, Ints
 from broadsheet.server.ranking.scoring.model import Network
+from broadsheet.server.ranking.scoring.signals import SIGNALS
 
 NEGATIVES = 31
-# Units in the first layer; the second has half as many. Only a large site has examples for the wider one.
-NARROW, WIDE, MANY_LISTS = 32, 64, 20_000
-BATCH, STEPS, EPOCHS = 128, 3000, 16
+# Units in the two layers. Twice as many did no better on a site with millions of clicks.
+UNITS = 32, 16
+BATCH, STEPS, EPOCHS = 64, 3000, 16
 RATE = 0.005
 # The weights' pull towards their start, in lists. It keeps a small site's model near the defaults.
 LINEAR_PRIOR, LAYER_PRIOR = 30.0, 70.0
@@ -48,72 +50,104 @@ def _strata(size: int, count: int) -> tuple[Ints, Floats]:
     return edges[:-1], np.diff(edges).astype(np.float32)
 
 
-def train(examples: Examples, start: Network, layered: Mask, seed: int = 0) -> Network:
-    """A network that begins as the linear `start`. Its layers see only the signals marked in `layered`.
+def train(examples: Examples, start: Network, layered: int, seed: int = 0) -> Network:
+    """A network that begins as the linear `start`. It changes the examples.
 
-    A signal that never varies in the examples keeps its starting weight. Adam, with the rate falling to zero.
+    They may hold only the first few signals, and its layers see only the first `layered` of those. A signal
+    that never varies in them keeps its starting weight. Adam, with the rate falling to zero.
     """
     generator = np.random.default_rng(seed)
-    lists, width, size = examples.signals.shape
-    sample = examples.signals[:: lists // 4096 + 1][np.isfinite(examples.offsets[:: lists // 4096 + 1])]
+    inputs, (lists, width, size) = examples.signals, examples.signals.shape
+    sample = inputs[:: lists // 4096 + 1][np.isfinite(examples.offsets[:: lists // 4096 + 1])]
     mean, deviation = sample.mean(axis=0), sample.std(axis=0)
     # The floor keeps a signal that is nearly always zero from getting a wild weight on little evidence.
     scale = np.where(deviation > 1e-4, 1 / np.maximum(deviation, 0.2), 0).astype(np.float32)
-    layered = layered & (scale > 0)
+    offsets = examples.offsets + inputs @ start.linear[:size]
+    inputs -= mean
+    inputs *= scale
+    seen = (np.arange(size) < layered) & (scale > 0)
 
-    one = WIDE if lists >= MANY_LISTS else NARROW
-    two = one // 2
+    one, two = UNITS
     shapes = [(size,), (size, one), (one,), (one, two), (two,), (two,)]
     weights = np.zeros(sum(int(np.prod(shape)) for shape in shapes), np.float32)
     slope, moment, energy, prior = (np.zeros_like(weights) for _ in range(4))
     linear, first, first_bias, second, second_bias, last = _views(weights, shapes)
     d_linear, d_first, d_first_bias, d_second, d_second_bias, d_last = _views(slope, shapes)
-    first[layered] = generator.normal(0, max(layered.sum(), 1) ** -0.5, (layered.sum(), one))
+    first[seen] = generator.normal(0, max(seen.sum(), 1) ** -0.5, (seen.sum(), one))
     second[:] = generator.normal(0, one**-0.5, second.shape)
     prior[:size], prior[size:] = LINEAR_PRIOR / lists, LAYER_PRIOR / lists
 
     steps = max(min(STEPS, EPOCHS * lists // BATCH), 100)
-    ones = np.ones(BATCH * width, np.float32)
+    # Written in place, so that a step's tables stay in the processor's cache.
+    hidden, back, deeper = (np.empty((BATCH * width, units), np.float32) for units in (one, one, two))
     for step in range(1, steps + 1):
         batch = generator.integers(lists, size=BATCH)
-        raw = examples.signals[batch].reshape(-1, size)
-        inputs = (raw - mean) * scale
-        hidden = np.maximum(inputs @ first + first_bias, 0)
-        deeper = np.maximum(hidden @ second + second_bias, 0)
-        scores = (raw @ start.linear + inputs @ linear + deeper @ last).reshape(BATCH, width)
-        scores += examples.offsets[batch]
+        table = inputs.take(batch, axis=0).reshape(-1, size)
+        _activate(np.matmul(table, first, out=hidden), first_bias)
+        _activate(np.matmul(hidden, second, out=deeper), second_bias)
+        scores = (table @ linear + deeper @ last).reshape(BATCH, width) + offsets[batch]
         chances = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
         chances /= chances.sum(axis=1, keepdims=True)
         chances[:, 0] -= 1
         errors = chances.ravel() / BATCH
 
-        d_linear[:], d_last[:] = errors @ inputs, errors @ deeper
-        back = errors[:, None] * last * (deeper > 0)
-        d_second[:], d_second_bias[:] = hidden.T @ back, ones @ back
-        back = (back @ second.T) * (hidden > 0)
-        d_first[:], d_first_bias[:] = (inputs.T @ back) * layered[:, None], ones @ back
-
-        slope += prior * weights
-        moment += 0.1 * (slope - moment)
-        energy += 0.01 * (slope**2 - energy)
+        d_linear[:], d_last[:] = errors @ table, errors @ deeper
+        _back_from_scores(errors, last, deeper, d_second_bias)
+        np.matmul(hidden.T, deeper, out=d_second)
+        _back_through(np.matmul(deeper, second.T, out=back), hidden, d_first_bias)
+        np.multiply(table.T @ back, seen[:, None], out=d_first)
         rate = RATE * min(1.0, 2 * (1 - step / (steps + 1))) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-        weights -= rate * moment / (np.sqrt(energy) + 1e-7)
-        # Unused units decay into denormal numbers, which would slow every later product many times over.
-        weights[np.abs(weights) < 1e-6] = 0
+        _adam(weights, slope, prior, moment, energy, rate)
 
     first = first * scale[:, None]
-    low, high = sample.min(axis=0), sample.max(axis=0)
-    parts = (
-        start.linear + linear * scale,
-        low,
-        high,
-        first,
-        first_bias - mean @ first,
-        second,
-        second_bias,
-        last,
-    )
-    return Network(*(part.astype(np.float32) for part in parts))
+    by_signal = start.linear[:size] + linear * scale, sample.min(axis=0), sample.max(axis=0), first
+    parts = (*by_signal, first_bias - mean @ first, second, second_bias, last)
+    return Network(*(part.astype(np.float32) for part in parts)).renamed(SIGNALS[:size])
+
+
+@kernel_without_gil
+def _activate(sums: Floats, bias: Floats) -> None:
+    for i in range(len(sums)):
+        for j in range(len(bias)):
+            value = sums[i, j] + bias[j]
+            sums[i, j] = value if value > 0 else np.float32(0)
+
+
+@kernel_without_gil
+def _back_from_scores(errors: Floats, last: Floats, layer: Floats, d_bias: Floats) -> None:
+    """Replaces the last layer's values with the loss's slopes by its sums."""
+    d_bias[:] = 0
+    for i in range(len(errors)):
+        error = errors[i]
+        for j in range(len(last)):
+            slope = error * last[j]
+            layer[i, j] = slope = slope if layer[i, j] > 0 else np.float32(0)
+            d_bias[j] += slope
+
+
+@kernel_without_gil
+def _back_through(slopes: Floats, layer: Floats, d_bias: Floats) -> None:
+    """Turns the slopes by a layer's values into those by its sums."""
+    d_bias[:] = 0
+    for i in range(len(slopes)):
+        for j in range(len(d_bias)):
+            slope = slopes[i, j]
+            slopes[i, j] = slope = slope if layer[i, j] > 0 else np.float32(0)
+            d_bias[j] += slope
+
+
+@kernel_without_gil
+def _adam(
+    weights: Floats, slopes: Floats, prior: Floats, moment: Floats, energy: Floats, rate: float
+) -> None:
+    for i in range(len(weights)):
+        slope = slopes[i] + prior[i] * weights[i]
+        # Unused units decay into denormal numbers, which would slow every later product many times over.
+        slope = slope if abs(slope) > 1e-12 else np.float32(1e-12)
+        moment[i] += np.float32(0.1) * (slope - moment[i])
+        energy[i] += np.float32(0.01) * (slope * slope - energy[i])
+        weight = weights[i] - np.float32(rate) * moment[i] / (np.sqrt(energy[i]) + np.float32(1e-7))
+        weights[i] = weight if abs(weight) >= 1e-6 else np.float32(0)
 
 
 def _views(flat: Floats, shapes: list[tuple[int, ...]]) -> list[Floats]:

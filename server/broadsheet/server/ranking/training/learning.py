@@ -4,29 +4,21 @@ import itertools
 import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from broadsheet.server.ranking.arrays import Floats, Ints, totals
-from broadsheet.server.ranking.counts.activity import RECENT_CLICKS, decayed, half_lives
+from broadsheet.server.ranking.counts.clicks import clock_readings, decayed
+from broadsheet.server.ranking.counts.site import CLICKS
 from broadsheet.server.ranking.inputs import ArticleTable, Log
-from broadsheet.server.ranking.scoring.model import (
-    ARTICLE_SIGNALS,
-    CLUSTER_SIGNALS,
-    NETWORKS,
-    SIGNALS,
-    HalfLife,
-    Model,
-    Network,
-)
-from broadsheet.server.ranking.training.acceptance import held_out, judge_editions, verdict
+from broadsheet.server.ranking.scoring.model import NETWORKS, HalfLife, Model, Network
+from broadsheet.server.ranking.scoring.signals import ARTICLE_SIGNALS, SIGNALS
+from broadsheet.server.ranking.training.acceptance import Acceptance
 from broadsheet.server.ranking.training.examples import Checkpoint, ExampleBuilder
 from broadsheet.server.ranking.training.fitting import Examples, train
-from broadsheet.server.ranking.training.timeline import PastState, Timeline
-
-if TYPE_CHECKING:
-    from broadsheet.server.clustering import Clusters
+from broadsheet.server.ranking.training.past import PastState, readers_at
+from broadsheet.server.ranking.training.timeline import Timeline
 
 LEARNING_EVENTS = 600_000
 """`learn` wants this many of the latest timed events, and the earlier events of the readers in them."""
@@ -35,8 +27,8 @@ CHECKPOINTS, CASES_EACH, LISTS_EACH = 200, 250, 250
 HORIZON = 600.0
 WARM_UP, HELD_OUT = 0.1, 0.15
 FEWEST_CASES, FEWEST_EXAMPLES = 500, 200
-
-RIVALS = ("present", "trending")
+# Readers from whom the clusters for learning are made.
+CLUSTERED = 8192
 
 Progress = Callable[[int, int], None]
 
@@ -44,17 +36,22 @@ Progress = Callable[[int, int], None]
 def learn(
     articles: ArticleTable,
     log: Log,
-    clusters: "Clusters | None",
+    clusters: int,
     model: Model,
     *,
+    closes: Floats | None = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> tuple[Model, dict[str, Any]]:
     """The model to serve and a JSON-ready report. It is `model` itself unless a new one proves better.
 
     The new one is fitted on the earlier events, and must beat both `model` and trending on the later ones.
-    `progress` is called with the steps done and their total.
+    The run's own clusters have seen those, so as many `clusters` are made anew from the earlier events alone.
+    `closes` is when each article may no longer be served. `progress` is called with the steps done and their
+    total.
     """
+    from broadsheet.server.clustering.rough import rough_clusters  # a server need not hold its libraries
+
     started = time.perf_counter()
     timeline = Timeline(log)
     checkpoints = plan(timeline, seed)
@@ -62,49 +59,44 @@ def learn(
         reason = f"too few clicks with times to learn from: it takes {FEWEST_CASES}, at several times"
         return model, {"accepted": False, "reason": reason}
     split = len(checkpoints) - max(round(HELD_OUT * len(checkpoints)), 1)
-    done, steps = itertools.count(1), 2 * len(checkpoints) - split + 3
+    earlier, later, done = checkpoints[:split], checkpoints[split:], itertools.count(1)
 
     def step() -> None:
         if progress:
-            progress(next(done), steps)
+            progress(next(done), len(checkpoints) + len(NETWORKS))
 
-    past_state = PastState(timeline, articles, clusters)
-    half_life = best_half_life(timeline.cases, checkpoints[:split], len(articles))
-    builder = ExampleBuilder(past_state, replace(Model(), half_life=half_life), checkpoints[:split], seed)
-    for checkpoint in checkpoints[:split]:
+    readers = readers_at(timeline, articles, later[0].now, CLUSTERED if clusters else 0, seed)
+    found = rough_clusters(readers, clusters, articles.spherical, seed) if len(readers) else None
+    past = PastState(timeline, articles, found, closes)
+    half_life = best_half_life(timeline.cases, earlier, len(articles))
+    builder = ExampleBuilder(past, replace(Model(), half_life=half_life), earlier, seed)
+    for checkpoint in earlier:
         builder.add(checkpoint)
         step()
-    sizes, networks = {}, []
+    sizes, networks = {}, {}
     for stored, name in NETWORKS.items():
         examples = getattr(builder, name).examples
         sizes[stored] = len(examples)
-        networks.append(
+        networks[name] = (
             fit(name, examples, seed) if len(examples) >= FEWEST_EXAMPLES else getattr(model, name)
         )
         step()
-    new = Model(half_life, networks[0], networks[1], networks[2], model.exploration, learned=True)
     del builder, examples
 
-    # A good finish can hide a poor edition, which strangers and a CDN would still get.
-    edition = judge_editions(past_state, checkpoints[split:], new, step)
-    if not edition["accepted"]:
-        new = replace(new, edition=Model().edition)
-    feeds, lists = held_out(past_state, checkpoints[split:], new, model, step)
-    feed = verdict(feeds, RIVALS)
-    chosen = replace(new, shown=model.shown) if feed["accepted"] else model
-    # The network for shown lists is judged with the half-lives that it would be served with.
-    shown = verdict(lists[:, :3] if feed["accepted"] else lists[:, 3:], RIVALS)
-    if shown["accepted"]:
-        chosen = replace(chosen, shown=new.shown, learned=True)
+    acceptance = Acceptance(
+        past, Model(half_life, **networks, exploration=model.exploration, learned=True), model
+    )
+    for checkpoint in later:
+        acceptance.add(checkpoint)
+        step()
+    chosen, verdicts = acceptance.decide()
     accepted = chosen is not model
     return chosen, {
         "accepted": accepted,
         "reason": f"the new model {'beat' if accepted else 'did not beat'} the present one and trending",
         "half_life": asdict(half_life),
         "examples": sizes,
-        "edition_mrr": edition,
-        "feed_mrr": feed,
-        "shown_auc": shown,
+        **verdicts,
         "seconds": time.perf_counter() - started,
     }
 
@@ -143,14 +135,13 @@ def best_half_life(clicks: Log, checkpoints: list[Checkpoint], size: int) -> Hal
     likelihoods = np.zeros(len(choices))
     for checkpoint in checkpoints[:: len(checkpoints) // 24 + 1]:
         end = int(np.searchsorted(clicks.times, checkpoint.now))
-        past = clicks[max(end - RECENT_CLICKS, 0) : end]
+        past = clicks[max(end - CLICKS, 0) : end]
         names, wanted = np.unique(checkpoint.cases.articles, return_inverse=True)
         column = np.full(size, len(names))
         column[names] = np.arange(len(names))
         columns = column[past.articles]
-        by_clicks, by_seconds = (
-            half_lives(past.times, HalfLife(*unit)) for unit in ((1, np.inf), (np.inf, 1))
-        )
+        readings = (clock_readings(past.times, HalfLife(*unit)) for unit in ((1, np.inf), (np.inf, 1)))
+        by_clicks, by_seconds = (clock[-1:] - clock for clock in readings)
         for turn, choice in enumerate(choices):
             ages = by_clicks / choice.clicks + by_seconds / choice.seconds
             fast, slow = (_shares(columns, ages, stretch, len(names)) for stretch in (1, 16))
@@ -160,10 +151,7 @@ def best_half_life(clicks: Log, checkpoints: list[Checkpoint], size: int) -> Hal
 
 def fit(name: str, examples: Examples, seed: int) -> Network:
     """One of a model's networks, starting from its default."""
-    layered = np.ones(len(SIGNALS), bool)
-    if name == "edition":
-        examples.signals[:, :, len(ARTICLE_SIGNALS) + len(CLUSTER_SIGNALS) :] = 0
-        layered[len(ARTICLE_SIGNALS) :] = False
+    layered = len(ARTICLE_SIGNALS if name == "edition" else SIGNALS)
     return train(examples, getattr(Model(), name), layered, seed)
 
 

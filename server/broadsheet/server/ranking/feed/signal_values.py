@@ -6,20 +6,11 @@ import numpy as np
 
 from broadsheet.server.index.simd import prefetch
 from broadsheet.server.jit import kernel_with_gil
-from broadsheet.server.ranking.arrays import NO_FLOATS, NO_ROWS, Floats, Ints
-from broadsheet.server.ranking.counts.read_next import EARLIER, LATER
+from broadsheet.server.ranking.arrays import Floats, Ints
+from broadsheet.server.ranking.counts.read_next import VALUES
 from broadsheet.server.ranking.counts.trend import BLANKS
-from broadsheet.server.ranking.editions.edition_set import EditionSet
-from broadsheet.server.ranking.inputs import VISIT_GAP, ArticleTable
-from broadsheet.server.ranking.readers.profiles import Profile
-from broadsheet.server.ranking.scoring.model import (
-    ARTICLE_SIGNALS,
-    COLUMN,
-    READER_SIGNALS,
-    SECTION_SIGNALS,
-    SIGNALS,
-    VECTOR_SIGNALS,
-)
+from broadsheet.server.ranking.feed.request import Request
+from broadsheet.server.ranking.scoring.signals import ARTICLE_SIGNALS, CLUSTER_SIGNALS, COLUMN, SIGNALS, TABLE
 
 # How many of the latest articles count for their vectors, and for their pairs.
 COMPARED, PAIRED = 4, 12
@@ -28,37 +19,35 @@ _FARTHEST = 1e15
 
 _ARTICLE, _WIDTH = len(ARTICLE_SIGNALS), len(SIGNALS)
 _TREND, _SLOWEST, _SECTION_SHARE = COLUMN["trend"], COLUMN["share_5"], COLUMN["section_share"]
-_LIFT, _NEARNESS = COLUMN["lift"], COLUMN["nearness"]
-_PAIR, _HISTORY_LIFT, _HISTORY_BACK = COLUMN["next_share"], COLUMN["history_lift"], COLUMN["history_back"]
-_SECTION_LIFT, _SECTION_HABIT, _SAME_SECTION = (COLUMN[name] for name in SECTION_SIGNALS)
-_TASTE, _LIKE_LAST, _LIKE_RECENT = (COLUMN[name] for name in VECTOR_SIGNALS)
-_CLICKS, _VISIT, _LAST_TREND, _MAINSTREAM = (COLUMN[name] for name in READER_SIGNALS)
+_CLUSTER = len(CLUSTER_SIGNALS)
+_PAIR_COLUMNS = tuple(COLUMN[name] for name in VALUES)
+_LATER, _EARLIER = VALUES.index("later_lift"), VALUES.index("earlier_lift")
+_HISTORY_LIFT, _HISTORY_BACK = COLUMN["history_lift"], COLUMN["history_back"]
+_SECTION_LIFT, _SECTION_HABIT = COLUMN["section_lift"], COLUMN["section_habit"]
+_SAME_SECTION, _LAST_TREND, _MAINSTREAM = COLUMN["same_section"], COLUMN["last_trend"], COLUMN["mainstream"]
+_TASTE, _LIKE_LAST, _LIKE_RECENT = COLUMN["taste"], COLUMN["like_last"], COLUMN["like_recent"]
+_VALUES = [(column, signal.value) for column, signal in enumerate(TABLE) if signal.value]
 
 
-def blend_of(profile: Profile, editions: EditionSet) -> tuple[Ints, Floats]:
-    """The reader's editions and their shares; none if the edition set was printed for another run."""
-    if profile.clusters != len(editions.by_cluster):
-        return NO_ROWS, NO_FLOATS
-    return profile.blend, profile.blend_weights
+def edition_signal_values(request: Request, rows: Ints) -> tuple[Ints, Floats]:
+    """Each row's entry in the edition set, and `signal_values` with only those of articles and clusters."""
+    editions, blend = request.editions, (request.blend, request.blend_weights)
+    tables = editions.lookups.entries, editions.table, editions.lookups.cells
+    return _from_table(rows, request.articles.born, editions.built, *tables, *blend)
 
 
-def signals(profile: Profile, articles: ArticleTable, editions: EditionSet, rows: Ints, now: float) -> Floats:
+def signal_values(request: Request, rows: Ints) -> Floats:
     """Float32 (len(rows), SIGNALS), for int32 rows that are in the article table."""
+    profile, articles, editions = request.profile, request.articles, request.editions
     recent, lookups, pairs, scale = profile.recent, editions.lookups, editions.read_next, editions.scale
-    clicks = visit = 0.0
-    if len(recent):
-        clicks = math.log1p(profile.clicks)
-        visit = math.log1p(profile.visit) if now - profile.last_read <= VISIT_GAP else 0.0
-    blend, weights = blend_of(profile, editions)
-    entry_of, table = lookups.entries, editions.table
-    entries, out = _from_table(
-        rows, articles.born, editions.built, entry_of, table, lookups.cells, blend, weights, clicks, visit
-    )
+    entry_of, table, (entries, out) = lookups.entries, editions.table, edition_signal_values(request, rows)
     if len(recent):
         _from_pairs(entries, recent, entry_of, table, pairs.starts, pairs.targets, pairs.values, out)
         _from_sections(rows, recent, articles.sections, profile.sections, profile.section_clicks, out)
     if profile.vector is not None:
         _from_vectors(rows, articles.vectors, profile.vector, recent, scale.mean, scale.deviation, out)
+    for column, value in _VALUES:
+        out[:, column] = value(request, rows)
     return out
 
 
@@ -72,10 +61,7 @@ def _from_table(
     by_cluster: Floats,
     blend: Ints,
     weights: Floats,
-    clicks: float,
-    visit: float,
 ) -> tuple[Ints, Floats]:
-    """Each row's entry in the edition set's table, and the signals that can be looked up."""
     entries, out = np.zeros(len(rows), np.int32), np.zeros((len(rows), _WIDTH), np.float32)
     for i in range(len(rows)):
         row = rows[i]
@@ -91,9 +77,8 @@ def _from_table(
         for j in range(_ARTICLE):
             out[i, j] = table[entry, j]
         for k in range(len(blend)):
-            out[i, _LIFT] += weights[k] * by_cluster[blend[k], entry, 1]
-            out[i, _NEARNESS] += weights[k] * by_cluster[blend[k], entry, 2]
-        out[i, _CLICKS], out[i, _VISIT] = clicks, visit
+            for j in range(_CLUSTER):
+                out[i, _ARTICLE + j] += weights[k] * by_cluster[blend[k], entry, 1 + j]
     return entries, out
 
 
@@ -128,10 +113,10 @@ def _from_pairs(
                 continue
             if turn == 0:
                 for j in range(values.shape[1]):
-                    out[i, _PAIR + j] = values[pair, j]
+                    out[i, _PAIR_COLUMNS[j]] = values[pair, j]
             else:
-                out[i, _HISTORY_LIFT] += values[pair, LATER] * 3 / (turn + 2)
-                out[i, _HISTORY_BACK] += values[pair, EARLIER] * 3 / (turn + 2)
+                out[i, _HISTORY_LIFT] += values[pair, _LATER] * 3 / (turn + 2)
+                out[i, _HISTORY_BACK] += values[pair, _EARLIER] * 3 / (turn + 2)
     for i in range(len(entries)):
         out[i, _LAST_TREND], out[i, _MAINSTREAM] = last_trend, mainstream / count
 
@@ -191,6 +176,6 @@ def _from_vectors(
                 out[i, _LIKE_LAST] = out[i, _LIKE_RECENT] = z
             elif z > out[i, _LIKE_RECENT]:
                 out[i, _LIKE_RECENT] = z
-        for column in range(_TASTE, _LIKE_RECENT + 1):
+        for column in (_TASTE, _LIKE_LAST, _LIKE_RECENT):
             z = out[i, column]
             out[i, column] = math.copysign(math.log(abs(z) + math.sqrt(z * z + 1)), z)  # a quicker asinh

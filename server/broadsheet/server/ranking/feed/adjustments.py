@@ -1,16 +1,14 @@
-"""The personal finish: a network's scores, and the three rules that hold whatever it has learned."""
+"""Three adjustments to a reader's scores that hold whatever a model has learned."""
 
 import numpy as np
 
 from broadsheet.server.jit import kernel_with_gil
-from broadsheet.server.ranking.arrays import NO_FLOATS, Floats, Ints
+from broadsheet.server.ranking.arrays import NO_FLOATS, Floats, Ints, below
 from broadsheet.server.ranking.editions.edition_set import EditionSet
-from broadsheet.server.ranking.feed.picks import below
-from broadsheet.server.ranking.inputs import ArticleTable
+from broadsheet.server.ranking.feed.request import Request
 from broadsheet.server.ranking.readers.profiles import Profile
-from broadsheet.server.ranking.scoring.model import Network
 
-# Each rule is in the units of a score: a log of odds.
+# Each is in the units of a score: a log of odds.
 TASTE_BONUS = 11.0
 """What an article gains by matching a plain, strong taste."""
 INTEREST = 2.0
@@ -19,25 +17,10 @@ FATIGUE, PATIENCE = 0.7, 2
 """What it loses each time that it is shown and ignored, beyond the first few."""
 
 
-def rerank(
-    network: Network,
-    table: Floats,
-    rows: Ints,
-    profile: Profile,
-    articles: ArticleTable,
-    editions: EditionSet,
-) -> Floats:
-    """Scores for `rows`, whose signals are `table`."""
-    scores = network(table)
-    for change in rules(rows, profile, articles, editions).values():
-        scores += change
-    return scores
-
-
-def rules(rows: Ints, profile: Profile, articles: ArticleTable, editions: EditionSet) -> dict[str, Floats]:
-    """What each rule that touches this reader adds to the scores."""
-    changes = {}
-    if (bonuses := taste_bonus(rows, profile, articles, editions)) is not None:
+def adjustments(request: Request, rows: Ints) -> dict[str, Floats]:
+    """What each adjustment that touches this reader adds to the scores."""
+    changes, profile = {}, request.profile
+    if (bonuses := taste_bonus(request, rows)) is not None:
         changes["taste"] = TASTE_BONUS * bonuses
     if profile.interests is not None:
         changes["interests"] = np.isin(rows, matching(rows, profile)) * INTEREST / (1 + profile.clicks / 5)
@@ -75,12 +58,13 @@ def taste_strengths(profile: Profile, editions: EditionSet) -> tuple[float, floa
     return (evidence * _ramp(share, 0.55, 0.9)) ** 2, (evidence * _ramp(likeness, 0.35, 0.7)) ** 2
 
 
-def taste_bonus(rows: Ints, profile: Profile, articles: ArticleTable, editions: EditionSet) -> Floats | None:
+def taste_bonus(request: Request, rows: Ints) -> Floats | None:
     """From 0 to 1, how far each article suits a taste that must show; None for most readers, who have none.
 
     A model is fitted to the usual reader, who samples the whole front page. Few logs hold enough readers of
     one subject to teach it that they want nothing else.
     """
+    profile, articles, editions = request.profile, request.articles, request.editions
     by_section, by_vector = taste_strengths(profile, editions)
     if profile.given or profile.outlier:
         by_vector = max(by_vector, 0.25 if profile.given else 0.15)

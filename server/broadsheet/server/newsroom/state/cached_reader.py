@@ -1,0 +1,112 @@
+"""One reader in memory: their summary, the events not yet added to it, and the profile made from it."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+
+from broadsheet.server import ranking
+from broadsheet.server.newsroom.state.histories import LogBuilder
+from broadsheet.server.newsroom.state.mirror import View
+from broadsheet.server.ranking import Profile, ReaderSummary
+from broadsheet.storage.histories import Declared, EventRow, columns
+
+#: About how many bytes a reader takes besides their arrays, and an event or an article's id that is held.
+_READER, _ITEM = 3000, 200
+_UNDECLARED = Declared()
+
+
+class CachedReader:
+    """It is made with `loading` held, which its maker releases. `Profiles` guards the rest with its lock."""
+
+    def __init__(self, before: "CachedReader | None") -> None:
+        """`before` is what was held of the reader until an article in their history changed."""
+        self.loading = threading.Lock()
+        self.loading.acquire()
+        #: The bytes that it was last measured at, and the last write of this process with an event of theirs.
+        self.size = self.written = 0
+        self._summary: ReaderSummary | None = None
+        self._profile: Profile | None = None
+        self._declared = _UNDECLARED
+        self._new_events: list[EventRow] = []
+        #: The articles that their events name and that are not stored.
+        self._waiting: set[str] = set()
+        #: The database's version that their history was read at.
+        self._loaded_at = 0
+        #: The space, version and length of the article table that the summary is known to be right for.
+        self._table: tuple[object, int, int] = (None, 0, 0)
+        self._run: int | None = None
+        self._earlier: tuple[object, Profile] | None = None
+        if before:
+            self._earlier = (before._table[0], before._profile) if before._profile else before._earlier
+
+    def load(self, view: View, events: Sequence[EventRow], declared: Declared | None, version: int) -> None:
+        """Takes their whole history, as of a version."""
+        if self._declared is _UNDECLARED and declared:
+            self._declared = declared
+        self._loaded_at, self._table = version, (view.space, view.eligibility.version, len(view.articles))
+        self._summary, self._earlier = self._plus(ReaderSummary.empty(view.articles), events, view), None
+
+    @property
+    def awaited(self) -> bool:
+        """Whether a request gains by waiting for it to load: it has no summary, nor an earlier profile."""
+        return self._summary is None and self._earlier is None
+
+    def receive(self, events: Sequence[EventRow], declared: Declared | None) -> None:
+        self._new_events += events
+        if declared:
+            self._declared, self._profile = declared, None
+
+    def suits(self, view: View) -> bool:
+        """Whether the summary is right for the view's articles."""
+        table = view.space, view.eligibility.version, len(view.articles)
+        if self._summary is None or table == self._table:
+            return self._summary is not None
+        (space, version, known), barred = self._table, self._summary.barred
+        if space is not view.space or (len(barred) and barred[-1] >= len(view.articles)):
+            return False
+        if view.catalogue.stamps[barred].max(initial=0) > version:
+            return False
+        if self._waiting and not self._waiting.isdisjoint(view.articles.ids[known : len(view.articles)]):
+            return False
+        self._table = table
+        return True
+
+    def profile(self, view: View) -> Profile:
+        """For a view that it `suits`."""
+        assert self._summary is not None
+        if self._new_events:
+            events, self._new_events = [e for e in self._new_events if e[-1] > self._loaded_at], []
+            self._summary, self._profile = self._plus(self._summary, events, view), None
+        if self._profile is None or self._run != view.site.run:
+            vector = view.space.of_reader(self._declared.vector)
+            self._profile = ranking.profile(self._summary, view.articles, view.clusters, vector=vector)
+            self._run = view.site.run
+        # Declared interests become a mask of all articles, which is too large to keep for each reader.
+        if interests := self._declared.interests:
+            return replace(self._profile, interests=view.eligibility.of_interest(interests))
+        return self._profile
+
+    def stand_in(self, view: View) -> Profile:
+        """While there is no summary for the view: their earlier profile if it fits, or else a stranger's."""
+        space, profile = self._earlier or (self._table[0], self._profile)
+        same = space is view.space and profile and profile.clusters in (0, len(view.clusters or ()))
+        if same and profile and profile.barred.max(initial=0) < len(view.articles):
+            return profile
+        return ranking.profile(ReaderSummary.empty(view.articles), view.articles, None)
+
+    def grown(self) -> int:
+        """Measures `size` again, and gives the difference."""
+        before, self.size = self.size, _READER + _ITEM * (len(self._new_events) + len(self._waiting))
+        if self._summary is not None:  # the profile has a vector and the impressions again
+            self.size += (
+                self._summary.nbytes + self._summary.taste.sums.nbytes // 2 + self._summary.shown.nbytes
+            )
+        return self.size - before
+
+    def _plus(self, summary: ReaderSummary, events: Sequence[EventRow], view: View) -> ReaderSummary:
+        if not events:
+            return summary
+        builder = LogBuilder(view.articles)
+        log = builder.convert(columns(events))
+        self._waiting |= builder.waiting
+        return summary.plus(log, view.articles)

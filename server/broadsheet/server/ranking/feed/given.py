@@ -1,0 +1,62 @@
+"""Scores for articles that the caller names, whether a feed would offer them or not."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.ranking.arrays import Floats, Ints
+from broadsheet.server.ranking.counts.site import SiteCounts
+from broadsheet.server.ranking.editions.building import build_editions
+from broadsheet.server.ranking.editions.edition_set import EditionSet
+from broadsheet.server.ranking.feed.request import Request
+from broadsheet.server.ranking.feed.scorers import DEFAULTS, Reranker, scorer_for
+from broadsheet.server.ranking.feed.signal_values import signal_values
+from broadsheet.server.ranking.inputs import ArticleTable
+from broadsheet.server.ranking.readers.profiles import Profile
+
+
+def rank(
+    profile: Profile,
+    articles: ArticleTable,
+    editions: EditionSet | None,
+    rows: Ints | Sequence[int],
+    now: float,
+) -> Floats:
+    """Scores for the caller's own candidates, in the order given; higher is better. Nothing is left out."""
+    rows = np.array(rows, np.int32)
+    if len(rows) and not 0 <= rows.min() <= rows.max() < len(articles):
+        raise InvalidArgument("a candidate is not in the article table")
+    distinct, inverse = np.unique(rows, return_inverse=True)
+    if editions is None:
+        eligible = np.zeros(len(articles), bool)
+        eligible[distinct] = True
+        editions = build_editions(articles, eligible, SiteCounts(None, DEFAULTS.half_life), DEFAULTS, now)
+    request, model = Request(profile, articles, editions, now), editions.model
+    scorer = Reranker(model.shown if editions.has_impressions else model.rerank)
+    return scorer.of_signals(request, distinct, signal_values(request, distinct))[inverse]
+
+
+def score_parts(
+    profile: Profile,
+    articles: ArticleTable,
+    editions: EditionSet | None,
+    row: int,
+    now: float,
+    *,
+    variant: str = "learned",
+) -> dict[str, float]:
+    """Named parts that add up to the score that a feed gives an article, candidate or not.
+
+    They are popularity, freshness, cluster, read_next, section, taste, interests, fatigue, and interplay,
+    which is what a learned model makes of them together. Parts that are zero are left out, and there are none
+    if the feed is not scored. On the page, a trial or an article from a further source has the score of its
+    place instead.
+    """
+    if not 0 <= row < len(articles):
+        raise InvalidArgument("the article is not in the article table")
+    request = editions and Request(profile, articles, editions, now)
+    if not request or not (scorer := scorer_for(request, variant)):
+        return {}
+    parts = scorer.parts(request, np.array([row], np.int32))
+    return {name: value for name, value in parts.items() if abs(value) > 1e-5}
