@@ -70,6 +70,16 @@ class Service:
         return [list(map(int, ids(self.client.search(text=text, k=K)))) for text in texts]
 
 
+def imported(documents, db):
+    """Makes a site of the documents, with their rows as ids, and gives `db`."""
+    with tempfile.TemporaryDirectory() as folder:
+        with (table := Path(folder, "articles.csv")).open("w", encoding="utf-8", newline="") as file:
+            rows = ((row, document.title, document.body) for row, document in enumerate(documents))
+            csv.writer(file).writerows([("id", "title", "body"), *rows])
+        run("import", "articles", table, "--db", db)
+    return db
+
+
 @contextmanager
 def engine(kind, documents, chinese, model):
     """The peer, or a server that has imported the documents."""
@@ -77,11 +87,7 @@ def engine(kind, documents, chinese, model):
         yield PlainLSA(documents, chinese)
         return
     with tempfile.TemporaryDirectory() as folder:
-        table, db = Path(folder, "articles.csv"), Path(folder, "news.db")
-        with table.open("w", encoding="utf-8", newline="") as file:
-            rows = ((row, document.title, document.body) for row, document in enumerate(documents))
-            csv.writer(file).writerows([("id", "title", "body"), *rows])
-        run("import", "articles", table, "--db", db)
+        db = imported(documents, Path(folder, "news.db"))
         if kind != "tfidf":
             run("reindex", "--vectors", kind, *(["--model", model] if model else []), "--db", db)
         with serve_command(db, "--no-worker") as (_, client):

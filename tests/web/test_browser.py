@@ -36,9 +36,10 @@ def test_sign_in_pin_see_it_first_retract_and_see_it_gone(start, page):
 
     comet.get_by_role("button", name="Retract").click()
     page.get_by_role("status").filter(has_text="Retract article z").wait_for()
-    assert comet.count() == 0 and "z" not in ids(site.news.feed("r", 20)) + ids(site.news.search("comet"))
+    assert comet.get_by_text("retracted", exact=True).is_visible()
+    assert "z" not in ids(site.news.feed("r", 20)) + ids(site.news.search("comet"))
     page.get_by_role("button", name="Undo").click()
-    comet.wait_for()
+    comet.get_by_role("button", name="Retract").wait_for()
     assert ids(site.news.feed("r"))[0] == "z"
 
     page.get_by_role("link", name="Rules").click()

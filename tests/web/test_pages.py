@@ -100,7 +100,9 @@ def test_words_find_headlines_on_a_site_with_its_own_vectors(start):
     site.news.put_articles(Article(f"a{n}", title, vector=[1, n]) for n, title in enumerate(titles))
     site.news.retract("a3")
     found = site.get("/articles?q=duong+sat").text
-    assert [title for title in titles if title in found] == titles[:1]
+    assert sorted((title for title in titles if title in found), key=found.index) == [
+        titles[n] for n in (0, 3, 2)
+    ]
     assert ">Restore<" in site.get("/articles?q=a3").text
 
 

@@ -1,5 +1,6 @@
 """What a site gets back: hits, feeds, editions and clusters."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -19,12 +20,46 @@ class Summary:
     published: datetime | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Span:
+    """`text[start:end]`, counted in Unicode code points."""
+
+    start: int
+    end: int
+
+
+@dataclass(slots=True)
+class Passage:
+    """About 200 characters of plain text around the words that matched, which are at `matches`.
+
+    `field` is where it comes from: "teaser", "body", "title" or "tags". Escape `text` before showing it.
+    """
+
+    field: str
+    text: str
+    matches: list[Span]
+
+
 @dataclass(slots=True)
 class Hit:
-    """An article that a search found, at its true distance in the space's metric."""
+    """An article that a search found.
+
+    By meaning, `distance` is the true one in the space's metric. By words or both, hits go by falling
+    `score`, and `distance` is 1 / (1 + score). `passage` is None unless the article's words matched.
+    """
 
     article: Summary
     distance: float
+    score: float | None = None
+    passage: Passage | None = None
+
+
+class HitList(list[Hit]):
+    """A search's hits. `no_word_matched` says that words were looked for, and no article had them."""
+
+    def __init__(self, hits: Iterable[Hit] = (), *, no_word_matched: bool = False) -> None:
+        super().__init__(hits)
+        self.no_word_matched = no_word_matched
 
 
 @dataclass(slots=True)

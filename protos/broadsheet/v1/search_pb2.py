@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from broadsheet.v1 import articles_pb2 as broadsheet_dot_v1_dot_articles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x62roadsheet/v1/search.proto\x12\rbroadsheet.v1\x1a\x1c\x62roadsheet/v1/articles.proto\"W\n\x05Query\x12\x0e\n\x04text\x18\x01 \x01(\tH\x00\x12\x10\n\x06vector\x18\x02 \x01(\x0cH\x00\x12\x11\n\x07\x61rticle\x18\x03 \x01(\tH\x00\x12\x10\n\x06reader\x18\x04 \x01(\tH\x00\x42\x07\n\x05start\"@\n\x03Hit\x12\'\n\x07\x61rticle\x18\x01 \x01(\x0b\x32\x16.broadsheet.v1.Summary\x12\x10\n\x08\x64istance\x18\x02 \x01(\x01\"(\n\x04Hits\x12 \n\x04hits\x18\x01 \x03(\x0b\x32\x12.broadsheet.v1.Hit\"-\n\tReaderHit\x12\x0e\n\x06reader\x18\x01 \x01(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x01\"4\n\nReaderHits\x12&\n\x04hits\x18\x01 \x03(\x0b\x32\x18.broadsheet.v1.ReaderHit\"\xa9\x01\n\x15SearchArticlesRequest\x12%\n\x07queries\x18\x01 \x03(\x0b\x32\x14.broadsheet.v1.Query\x12\x0e\n\x01k\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06offset\x18\x03 \x01(\x05\x12%\n\x06\x66ilter\x18\x04 \x01(\x0b\x32\x15.broadsheet.v1.Filter\x12\x12\n\x05\x61lpha\x18\x05 \x01(\x01H\x01\x88\x01\x01\x42\x04\n\x02_kB\x08\n\x06_alpha\">\n\x16SearchArticlesResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.broadsheet.v1.Hits\"\xa8\x01\n\x14SearchReadersRequest\x12%\n\x07queries\x18\x01 \x03(\x0b\x32\x14.broadsheet.v1.Query\x12\x0e\n\x01k\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06offset\x18\x03 \x01(\x05\x12%\n\x06\x66ilter\x18\x04 \x01(\x0b\x32\x15.broadsheet.v1.Filter\x12\x12\n\x05\x61lpha\x18\x05 \x01(\x01H\x01\x88\x01\x01\x42\x04\n\x02_kB\x08\n\x06_alpha\"C\n\x15SearchReadersResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.broadsheet.v1.ReaderHits2\xca\x01\n\rSearchService\x12]\n\x0eSearchArticles\x12$.broadsheet.v1.SearchArticlesRequest\x1a%.broadsheet.v1.SearchArticlesResponse\x12Z\n\rSearchReaders\x12#.broadsheet.v1.SearchReadersRequest\x1a$.broadsheet.v1.SearchReadersResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x62roadsheet/v1/search.proto\x12\rbroadsheet.v1\x1a\x1c\x62roadsheet/v1/articles.proto\"W\n\x05Query\x12\x0e\n\x04text\x18\x01 \x01(\tH\x00\x12\x10\n\x06vector\x18\x02 \x01(\x0cH\x00\x12\x11\n\x07\x61rticle\x18\x03 \x01(\tH\x00\x12\x10\n\x06reader\x18\x04 \x01(\tH\x00\x42\x07\n\x05start\"\"\n\x04Span\x12\r\n\x05start\x18\x01 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x05\"L\n\x07Passage\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12$\n\x07matches\x18\x03 \x03(\x0b\x32\x13.broadsheet.v1.Span\"\x87\x01\n\x03Hit\x12\'\n\x07\x61rticle\x18\x01 \x01(\x0b\x32\x16.broadsheet.v1.Summary\x12\x10\n\x08\x64istance\x18\x02 \x01(\x01\x12\x12\n\x05score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\'\n\x07passage\x18\x04 \x01(\x0b\x32\x16.broadsheet.v1.PassageB\x08\n\x06_score\"A\n\x04Hits\x12 \n\x04hits\x18\x01 \x03(\x0b\x32\x12.broadsheet.v1.Hit\x12\x17\n\x0fno_word_matched\x18\x02 \x01(\x08\"-\n\tReaderHit\x12\x0e\n\x06reader\x18\x01 \x01(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x01\"4\n\nReaderHits\x12&\n\x04hits\x18\x01 \x03(\x0b\x32\x18.broadsheet.v1.ReaderHit\"\xfd\x01\n\x15SearchArticlesRequest\x12%\n\x07queries\x18\x01 \x03(\x0b\x32\x14.broadsheet.v1.Query\x12\x0e\n\x01k\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06offset\x18\x03 \x01(\x05\x12%\n\x06\x66ilter\x18\x04 \x01(\x0b\x32\x15.broadsheet.v1.Filter\x12\x12\n\x05\x61lpha\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05match\x18\x06 \x01(\t\x12\x11\n\tfreshness\x18\x07 \x01(\x01\x12\x1c\n\x0fhalf_life_hours\x18\x08 \x01(\x01H\x02\x88\x01\x01\x42\x04\n\x02_kB\x08\n\x06_alphaB\x12\n\x10_half_life_hours\">\n\x16SearchArticlesResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.broadsheet.v1.Hits\"\xa8\x01\n\x14SearchReadersRequest\x12%\n\x07queries\x18\x01 \x03(\x0b\x32\x14.broadsheet.v1.Query\x12\x0e\n\x01k\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06offset\x18\x03 \x01(\x05\x12%\n\x06\x66ilter\x18\x04 \x01(\x0b\x32\x15.broadsheet.v1.Filter\x12\x12\n\x05\x61lpha\x18\x05 \x01(\x01H\x01\x88\x01\x01\x42\x04\n\x02_kB\x08\n\x06_alpha\"C\n\x15SearchReadersResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.broadsheet.v1.ReaderHits2\xca\x01\n\rSearchService\x12]\n\x0eSearchArticles\x12$.broadsheet.v1.SearchArticlesRequest\x1a%.broadsheet.v1.SearchArticlesResponse\x12Z\n\rSearchReaders\x12#.broadsheet.v1.SearchReadersRequest\x1a$.broadsheet.v1.SearchReadersResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,22 +34,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_QUERY']._serialized_start=75
   _globals['_QUERY']._serialized_end=162
-  _globals['_HIT']._serialized_start=164
-  _globals['_HIT']._serialized_end=228
-  _globals['_HITS']._serialized_start=230
-  _globals['_HITS']._serialized_end=270
-  _globals['_READERHIT']._serialized_start=272
-  _globals['_READERHIT']._serialized_end=317
-  _globals['_READERHITS']._serialized_start=319
-  _globals['_READERHITS']._serialized_end=371
-  _globals['_SEARCHARTICLESREQUEST']._serialized_start=374
-  _globals['_SEARCHARTICLESREQUEST']._serialized_end=543
-  _globals['_SEARCHARTICLESRESPONSE']._serialized_start=545
-  _globals['_SEARCHARTICLESRESPONSE']._serialized_end=607
-  _globals['_SEARCHREADERSREQUEST']._serialized_start=610
-  _globals['_SEARCHREADERSREQUEST']._serialized_end=778
-  _globals['_SEARCHREADERSRESPONSE']._serialized_start=780
-  _globals['_SEARCHREADERSRESPONSE']._serialized_end=847
-  _globals['_SEARCHSERVICE']._serialized_start=850
-  _globals['_SEARCHSERVICE']._serialized_end=1052
+  _globals['_SPAN']._serialized_start=164
+  _globals['_SPAN']._serialized_end=198
+  _globals['_PASSAGE']._serialized_start=200
+  _globals['_PASSAGE']._serialized_end=276
+  _globals['_HIT']._serialized_start=279
+  _globals['_HIT']._serialized_end=414
+  _globals['_HITS']._serialized_start=416
+  _globals['_HITS']._serialized_end=481
+  _globals['_READERHIT']._serialized_start=483
+  _globals['_READERHIT']._serialized_end=528
+  _globals['_READERHITS']._serialized_start=530
+  _globals['_READERHITS']._serialized_end=582
+  _globals['_SEARCHARTICLESREQUEST']._serialized_start=585
+  _globals['_SEARCHARTICLESREQUEST']._serialized_end=838
+  _globals['_SEARCHARTICLESRESPONSE']._serialized_start=840
+  _globals['_SEARCHARTICLESRESPONSE']._serialized_end=902
+  _globals['_SEARCHREADERSREQUEST']._serialized_start=905
+  _globals['_SEARCHREADERSREQUEST']._serialized_end=1073
+  _globals['_SEARCHREADERSRESPONSE']._serialized_start=1075
+  _globals['_SEARCHREADERSRESPONSE']._serialized_end=1142
+  _globals['_SEARCHSERVICE']._serialized_start=1145
+  _globals['_SEARCHSERVICE']._serialized_end=1347
 # @@protoc_insertion_point(module_scope)

@@ -30,7 +30,7 @@ class Query(_message.Message):
     ARTICLE_FIELD_NUMBER: _builtins.int
     READER_FIELD_NUMBER: _builtins.int
     text: _builtins.str
-    """Words in any language. Not possible where the caller supplies the vectors."""
+    """Words in any language. Where the caller supplies the vectors, `match` must be "words" or "both"."""
     vector: _builtins.bytes
     """Little-endian float32 values."""
     article: _builtins.str
@@ -56,6 +56,64 @@ class Query(_message.Message):
 Global___Query: _TypeAlias = Query  # noqa: Y015
 
 @_typing.final
+class Span(_message.Message):
+    """A part of a text, counted in Unicode code points."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    start: _builtins.int
+    """Its first position, from 0."""
+    end: _builtins.int
+    """The position after its last."""
+    def __init__(
+        self,
+        *,
+        start: _builtins.int = ...,
+        end: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "start", b"start"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Span: _TypeAlias = Span  # noqa: Y015
+
+@_typing.final
+class Passage(_message.Message):
+    """About 200 characters of an article around the words that matched."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIELD_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    MATCHES_FIELD_NUMBER: _builtins.int
+    field: _builtins.str
+    """Where it comes from: "teaser", "body", "title" or "tags"."""
+    text: _builtins.str
+    """Plain text, with an ellipsis where it was cut. Escape it before showing it."""
+    @_builtins.property
+    def matches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Span]:
+        """The matches in that text, in order, and not overlapping."""
+
+    def __init__(
+        self,
+        *,
+        field: _builtins.str = ...,
+        text: _builtins.str = ...,
+        matches: _abc.Iterable[Global___Span] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["field", b"field", "matches", b"matches", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Passage: _TypeAlias = Passage  # noqa: Y015
+
+@_typing.final
 class Hit(_message.Message):
     """An article that a search found."""
 
@@ -63,23 +121,39 @@ class Hit(_message.Message):
 
     ARTICLE_FIELD_NUMBER: _builtins.int
     DISTANCE_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    PASSAGE_FIELD_NUMBER: _builtins.int
     distance: _builtins.float
-    """The true distance in the space's metric; for cosine, 1 minus the similarity, and for dot, minus the product."""
+    """By meaning, the true distance in the space's metric; for cosine, 1 minus the similarity, and for dot,
+    minus the product. By words or both, 1 / (1 + score).
+    """
+    score: _builtins.float
+    """What the hits are ordered by, highest first; it compares within one answer only. Unset in a search
+    by meaning without freshness.
+    """
     @_builtins.property
     def article(self) -> _articles_pb2.Summary:
         """The article."""
+
+    @_builtins.property
+    def passage(self) -> Global___Passage:
+        """Set if the article's words matched."""
 
     def __init__(
         self,
         *,
         article: _articles_pb2.Summary | None = ...,
         distance: _builtins.float = ...,
+        score: _builtins.float | None = ...,
+        passage: Global___Passage | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["article", b"article"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "article", b"article", "passage", b"passage", "score", b"score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["article", b"article", "distance", b"distance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "article", b"article", "distance", b"distance", "passage", b"passage", "score", b"score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__score: _TypeAlias = _typing.Literal["score"]  # noqa: Y015
+    _WhichOneofArgType__score: _TypeAlias = _typing.Literal["_score", b"_score"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__score) -> _WhichOneofReturnType__score | None: ...
 
 Global___Hit: _TypeAlias = Hit  # noqa: Y015
 
@@ -90,6 +164,9 @@ class Hits(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     HITS_FIELD_NUMBER: _builtins.int
+    NO_WORD_MATCHED_FIELD_NUMBER: _builtins.int
+    no_word_matched: _builtins.bool
+    """Words were looked for, and no article that may be served has them. Any hits are by meaning alone."""
     @_builtins.property
     def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hit]:
         """At most k hits."""
@@ -98,10 +175,11 @@ class Hits(_message.Message):
         self,
         *,
         hits: _abc.Iterable[Global___Hit] | None = ...,
+        no_word_matched: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "no_word_matched", b"no_word_matched"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -168,12 +246,23 @@ class SearchArticlesRequest(_message.Message):
     OFFSET_FIELD_NUMBER: _builtins.int
     FILTER_FIELD_NUMBER: _builtins.int
     ALPHA_FIELD_NUMBER: _builtins.int
+    MATCH_FIELD_NUMBER: _builtins.int
+    FRESHNESS_FIELD_NUMBER: _builtins.int
+    HALF_LIFE_HOURS_FIELD_NUMBER: _builtins.int
     k: _builtins.int
     """The hits wanted for each query; 10 if unset."""
     offset: _builtins.int
     """How many nearer hits to pass over, for later pages."""
     alpha: _builtins.float
     """Lets a KD-tree give answers up to this factor farther than the true ones; at least 1."""
+    match: _builtins.str
+    """What a text is matched by: "words" (BM25, with quoted phrases), "meaning" (vectors; the default) or
+    "both". Other queries go by meaning.
+    """
+    freshness: _builtins.float
+    """From 0 to 1: the share of each score that decays with the article's age."""
+    half_life_hours: _builtins.float
+    """The age at which half of that share is lost; 168 if unset."""
     @_builtins.property
     def queries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Query]:
         """One query, or a batch of them."""
@@ -190,17 +279,24 @@ class SearchArticlesRequest(_message.Message):
         offset: _builtins.int = ...,
         filter: _articles_pb2.Filter | None = ...,
         alpha: _builtins.float | None = ...,
+        match: _builtins.str = ...,
+        freshness: _builtins.float = ...,
+        half_life_hours: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_k", b"_k", "alpha", b"alpha", "filter", b"filter", "k", b"k"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_half_life_hours", b"_half_life_hours", "_k", b"_k", "alpha", b"alpha", "filter", b"filter", "half_life_hours", b"half_life_hours", "k", b"k"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_k", b"_k", "alpha", b"alpha", "filter", b"filter", "k", b"k", "offset", b"offset", "queries", b"queries"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_half_life_hours", b"_half_life_hours", "_k", b"_k", "alpha", b"alpha", "filter", b"filter", "freshness", b"freshness", "half_life_hours", b"half_life_hours", "k", b"k", "match", b"match", "offset", b"offset", "queries", b"queries"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__alpha: _TypeAlias = _typing.Literal["alpha"]  # noqa: Y015
     _WhichOneofArgType__alpha: _TypeAlias = _typing.Literal["_alpha", b"_alpha"]  # noqa: Y015
+    _WhichOneofReturnType__half_life_hours: _TypeAlias = _typing.Literal["half_life_hours"]  # noqa: Y015
+    _WhichOneofArgType__half_life_hours: _TypeAlias = _typing.Literal["_half_life_hours", b"_half_life_hours"]  # noqa: Y015
     _WhichOneofReturnType__k: _TypeAlias = _typing.Literal["k"]  # noqa: Y015
     _WhichOneofArgType__k: _TypeAlias = _typing.Literal["_k", b"_k"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__alpha) -> _WhichOneofReturnType__alpha | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__half_life_hours) -> _WhichOneofReturnType__half_life_hours | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__k) -> _WhichOneofReturnType__k | None: ...
 

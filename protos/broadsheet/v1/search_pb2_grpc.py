@@ -26,7 +26,8 @@ if _version_not_supported:
 
 
 class SearchServiceStub(object):
-    """Finds the nearest articles or readers. Hits come nearest first, and ties go by id.
+    """Finds articles by their words or their meaning, and the nearest readers. Hits come best first, and
+    ties go by id.
     """
 
     def __init__(self, channel):
@@ -48,7 +49,8 @@ class SearchServiceStub(object):
 
 
 class SearchServiceServicer(object):
-    """Finds the nearest articles or readers. Hits come nearest first, and ties go by id.
+    """Finds articles by their words or their meaning, and the nearest readers. Hits come best first, and
+    ties go by id.
     """
 
     def SearchArticles(self, request, context):
@@ -89,7 +91,8 @@ def add_SearchServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class SearchService(object):
-    """Finds the nearest articles or readers. Hits come nearest first, and ties go by id.
+    """Finds articles by their words or their meaning, and the nearest readers. Hits come best first, and
+    ties go by id.
     """
 
     @staticmethod

@@ -27,7 +27,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class SearchServiceStub:
-    """Finds the nearest articles or readers. Hits come nearest first, and ties go by id."""
+    """Finds articles by their words or their meaning, and the nearest readers. Hits come best first, and
+    ties go by id.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -44,7 +46,9 @@ class SearchServiceStub:
 
 @_typing.type_check_only
 class SearchServiceAsyncStub(SearchServiceStub):
-    """Finds the nearest articles or readers. Hits come nearest first, and ties go by id."""
+    """Finds articles by their words or their meaning, and the nearest readers. Hits come best first, and
+    ties go by id.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     SearchArticles: _aio.UnaryUnaryMultiCallable[_search_pb2.SearchArticlesRequest, _search_pb2.SearchArticlesResponse]  # type: ignore[assignment]
@@ -57,7 +61,9 @@ class SearchServiceAsyncStub(SearchServiceStub):
     """
 
 class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Finds the nearest articles or readers. Hits come nearest first, and ties go by id."""
+    """Finds articles by their words or their meaning, and the nearest readers. Hits come best first, and
+    ties go by id.
+    """
 
     @_abc_1.abstractmethod
     def SearchArticles(

@@ -3,7 +3,7 @@
 import sys
 from importlib.util import find_spec
 
-SERVER_MODULES = ("sqlalchemy", "alembic", "numba", "faiss", "sklearn", "typer", "grpc_health")
+SERVER_MODULES = ("sqlalchemy", "alembic", "numba", "faiss", "sklearn", "typer", "grpc_health", "tantivy")
 
 
 def main() -> int:

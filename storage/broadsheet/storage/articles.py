@@ -1,16 +1,31 @@
 """Articles and their vectors."""
 
+import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Row, Select, and_, delete, func, literal, select, update
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Row,
+    Select,
+    and_,
+    delete,
+    func,
+    literal,
+    select,
+    type_coerce,
+    update,
+)
 
 from broadsheet.model import Article
 from broadsheet.storage import deletions
 from broadsheet.storage.columns import Floats
+from broadsheet.storage.database import Database
 from broadsheet.storage.schema import article_vectors, articles, first_seen, spaces
 from broadsheet.storage.transaction import Transaction, Write, chunks
 
@@ -39,12 +54,24 @@ class Stored(NamedTuple):
     embedding: Embedding
     stored: datetime
     first_seen: datetime | None
+    digest: int
+
+
+def _digest(*parts: object) -> int:
+    """A positive 63-bit hash of an article's id and text, in which there is no NUL.
+
+    For a row that has none, whose text format 1 stored, its version and first time stand in for the text.
+    """
+    hashed = hashlib.blake2b("\0".join(map(str, parts)).encode(errors="replace"), digest_size=8)
+    return int.from_bytes(hashed.digest(), "little") >> 1 or 1
 
 
 def put(write: Write, batch: Sequence[Article], now: datetime) -> None:
     """Stores articles with distinct ids. Replacing one keeps the time when it was first stored."""
     stamp = {"version": write.version, "stored": now}
     rows = [{name: getattr(article, name) for name in (*_FIELDS, "body")} | stamp for article in batch]
+    for row, one in zip(rows, batch, strict=True):
+        row["digest"] = _digest(one.id, one.title, one.teaser, one.body, one.language, *one.tags)
     write.upsert(articles, rows, keep=["stored"])
 
 
@@ -102,6 +129,21 @@ def get(
     return [_article(row) for chunk in chunks(ids) for row in execute(query.where(articles.c.id.in_(chunk)))]
 
 
+def texts(database: Database, ids: Sequence[str]) -> list[tuple[int, Article]]:
+    """Those of the articles that exist, with only what word search reads, each after the digest of that."""
+    columns = "id, title, teaser, body, CAST(tags AS TEXT), language, digest, version, stored"
+    among = "IN (SELECT value FROM json_each(:ids))" if database.is_sqlite else "= ANY(%(ids)s)"
+    values = {"ids": json.dumps(ids) if database.is_sqlite else list(ids)}
+    rows = database.raw_select(f"SELECT {columns} FROM articles WHERE id {among}", values)
+    return [
+        (
+            digest or _digest(id, version, stored),
+            Article(id, title, teaser=teaser, body=body, tags=json.loads(tags), language=language),
+        )
+        for id, title, teaser, body, tags, language, digest, version, stored in rows
+    ]
+
+
 def page(
     transaction: Transaction, after: str, size: int, *, bodies: bool, space: int | None
 ) -> list[Article]:
@@ -122,13 +164,20 @@ def stream(transaction: Transaction, space: int, version: int, *, opening: int) 
     """The articles written after a version that have a vector in the space, a few hundred at a time."""
     query = (
         _select(func.substr(articles.c.body, 1, opening), space)
-        .add_columns(article_vectors.c.terms, articles.c.stored, first_seen.c.time)
+        .add_columns(article_vectors.c.terms, articles.c.stored, first_seen.c.time, articles.c.digest)
+        .add_columns(articles.c.version, type_coerce(articles.c.stored, BigInteger).label("microseconds"))
         .outerjoin_from(articles, first_seen, first_seen.c.article == articles.c.id)
         .where(articles.c.version > version)
     )
     for rows in transaction.connection.execute(query.execution_options(yield_per=250)).partitions():
         yield [
-            Stored(_article(row), Embedding(row.vector, row.terms), row.stored, row.time)
+            Stored(
+                _article(row),
+                Embedding(row.vector, row.terms),
+                row.stored,
+                row.time,
+                row.digest or _digest(row.id, row.version, row.microseconds),
+            )
             for row in rows
             if row.vector is not None
         ]

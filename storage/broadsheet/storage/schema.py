@@ -61,6 +61,7 @@ articles = Table(
     Column("metadata", JSON, nullable=False),
     Column("body", Text, nullable=False),
     Column("withdrawn", Boolean, nullable=False, server_default=false()),
+    Column("digest", BigInteger),  # of the id and the text; null in a row that format 1 wrote
 )
 
 readers = Table(

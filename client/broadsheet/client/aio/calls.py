@@ -22,6 +22,7 @@ from broadsheet.model import (
     Feed,
     Filter,
     Hit,
+    HitList,
     IdVector,
     Item,
     NextSpace,
@@ -361,14 +362,30 @@ class AsyncCalls(Connection):
         filter: Filter | None = None,
         offset: int = 0,
         alpha: float | None = None,
-    ) -> list[Hit]:
-        """The `k` articles nearest a text or a vector, nearest first; ties go by id.
+        match: str = "meaning",
+        freshness: float = 0,
+        half_life_hours: float | None = None,
+    ) -> HitList:
+        """The best `k` articles for a text or a vector, best first; ties go by id.
 
-        `offset` passes over nearer hits. `alpha` above 1 lets a KD-tree answer faster, with hits up to
+        `match` is "words", "meaning" (the nearest vectors) or "both", which suits a search box. The share
+        `freshness` of each score, from 0 to 1, halves with every `half_life_hours` (168) of age.
+        `offset` passes over better hits. `alpha` above 1 lets a KD-tree answer faster, with hits up to
         that factor farther than the true ones.
         """
         queries = [Query(text=text, vector=vector)]
-        return (await self.search_many(queries, k, filter=filter, offset=offset, alpha=alpha))[0]
+        return (
+            await self.search_many(
+                queries,
+                k,
+                filter=filter,
+                offset=offset,
+                alpha=alpha,
+                match=match,
+                freshness=freshness,
+                half_life_hours=half_life_hours,
+            )
+        )[0]
 
     async def similar(self, article: str, k: int = 10, *, filter: Filter | None = None) -> list[Hit]:
         """The `k` articles nearest a stored one, without itself. Raises `NotFound`."""
@@ -382,9 +399,16 @@ class AsyncCalls(Connection):
         filter: Filter | None = None,
         offset: int = 0,
         alpha: float | None = None,
-    ) -> list[list[Hit]]:
+        match: str = "meaning",
+        freshness: float = 0,
+        half_life_hours: float | None = None,
+    ) -> list[HitList]:
         """Many searches for articles in one call; the answers are in the order of the queries."""
-        return await self._search("SearchArticles", queries, k=k, filter=filter, offset=offset, alpha=alpha)
+        order = {"match": match, "freshness": freshness, "half_life_hours": half_life_hours}
+        found = await self._search(
+            "SearchArticles", queries, k=k, filter=filter, offset=offset, alpha=alpha, **order
+        )
+        return [HitList(each["hits"], no_word_matched=each["no_word_matched"]) for each in found]
 
     async def similar_readers(
         self, reader: str, k: int = 10, *, filter: Filter | None = None
@@ -402,15 +426,13 @@ class AsyncCalls(Connection):
         alpha: float | None = None,
     ) -> list[list[ReaderHit]]:
         """The readers nearest each query: `Query(article="a1")` finds an article's audience."""
-        return await self._search("SearchReaders", queries, k=k, filter=filter, offset=offset, alpha=alpha)
+        found = await self._search("SearchReaders", queries, k=k, filter=filter, offset=offset, alpha=alpha)
+        return [each["hits"] for each in found]
 
-    async def _search(self, name: str, queries: Iterable[Query], **fields: Any) -> list[list[Any]]:
+    async def _search(self, name: str, queries: Iterable[Query], **fields: Any) -> Any:
         queries = listed("queries", queries)
         timeout = self._read if name == "SearchArticles" and len(queries) == 1 else self._write
-        return [
-            result["hits"]
-            for result in (await self._call(name, timeout, queries=queries, **fields))["results"]
-        ]
+        return (await self._call(name, timeout, queries=queries, **fields))["results"]
 
     async def start_space(self, name: str, dimension: int, *, metric: str | None = None) -> NextSpace:
         """Starts a space for another model's vectors, beside the one that serves."""

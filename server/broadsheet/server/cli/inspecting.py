@@ -1,12 +1,14 @@
 """Commands that look inside."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
+from broadsheet.model import Hit
 from broadsheet.server.cli import reports
 from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, newsroom, opened
-from broadsheet.server.cli.output import show, table
+from broadsheet.server.cli.output import Lines, show, table, warn
 
 app = typer.Typer()
 
@@ -66,15 +68,42 @@ def search(
         str | None, typer.Option(metavar="ARTICLE", help="Find articles similar to this one.")
     ] = None,
     k: Annotated[int, typer.Option("-k", help="How many articles.")] = 10,
+    match: Annotated[
+        str, typer.Option(help="`words`, `meaning`, or `both`, which suits most searches for words.")
+    ] = "meaning",
+    freshness: Annotated[
+        float, typer.Option(help="The share of each score that decays with age, from 0 to 1.")
+    ] = 0,
+    half_life_hours: Annotated[
+        float | None, typer.Option(help="The age at which half of that share is lost; 168 if not given.")
+    ] = None,
     db: Db = DEFAULT_DB,
     as_json: Json = False,
 ) -> None:
-    """Find the articles nearest some words, or another article."""
+    """Find articles by words, as in `search --match both "storm warning"`, or those like another."""
     from broadsheet.model import Query
 
     if (text is None) == (like is None):
         raise typer.BadParameter("give either words or --like ARTICLE")
     with newsroom(db, existing=True) as room:
-        hits = room.search.articles([Query(text=text, article=like)], k)[0]
-    rows = [(hit.article.id, hit.article.section, hit.article.title, hit.distance) for hit in hits]
-    show(hits, as_json, lambda _: [table(("Article", "Section", "Title", "Distance"), rows)])
+        hits = room.search.articles(
+            [Query(text=text, article=like)],
+            k,
+            match=match,
+            freshness=freshness,
+            half_life_hours=half_life_hours,
+        )[0]
+    if hits.no_word_matched:
+        warn("No article has these words." + " These are the nearest in meaning." * bool(hits))
+    show(hits, as_json, lambda _: _hits(hits, by_words=match != "meaning"))
+
+
+def _hits(hits: Sequence[Hit], by_words: bool) -> Lines:
+    names = [(hit.article.id, hit.article.section, hit.article.title) for hit in hits]
+    if not by_words:
+        rows = [(*name, hit.distance) for name, hit in zip(names, hits, strict=True)]
+        yield table(("Article", "Section", "Title", "Distance"), rows)
+    elif hits:
+        passages = [hit.passage.text if hit.passage else "(by meaning)" for hit in hits]
+        found = [(*name, hit.score, text) for name, hit, text in zip(names, hits, passages, strict=True)]
+        yield table(("Article", "Section", "Title", "Score", "Passage"), found)

@@ -116,6 +116,7 @@ def tidy(
 ) -> None:
     """Delete now what is older than `configure` says to keep. The worker does this every five minutes."""
     from broadsheet.model.records import now
+    from broadsheet.server.newsroom.state import word_folder
     from broadsheet.server.worker import housekeeping
     from broadsheet.server.worker.lease import holding
     from broadsheet.storage import scrubbing
@@ -127,5 +128,6 @@ def tidy(
         if compact:
             progress("compacting", 0, None)
             scrubbing.compact(database)
+            word_folder.discard(database)
     done = f"Deleted {gone.articles:,} expired articles, {gone.events:,} events and {gone.runs:,} runs."
     show(gone, as_json, lambda _: [done])

@@ -51,13 +51,16 @@ class Newsroom:
 
     def start(self) -> None:
         """Warms up, and from then on follows other processes' writes. For a process that serves."""
+        self.search.words.follow()
         view = self.auditor.follow()
         warm(view.space.article_metric)
         if view.space.state:
             view.space.vectoriser.queries(["warm"])
+        self.search.words.await_start()
         self._threads = [
             Repeating("following the database", FOLLOW_SECONDS, self.mirror.catch_up),
             Repeating("tending the index", FOLLOW_SECONDS, self.auditor.tend),
+            Repeating("following the articles' words", FOLLOW_SECONDS, self.search.words.follow),
         ]
 
     def put_articles(self, articles: Sequence[Article]) -> int:

@@ -55,6 +55,8 @@ als am an auch auf aus bei das dass dem den der des die ein eine einem einen ein
 mit nach nicht sich sie sind über um und vom von vor war was wie wird zu zum zur
 """
 
+LISTED = ("vi", "zh", "en", "pt", "es", "fr", "de")
+"""The language of each list. Japanese shares that of Chinese."""
 _LISTS = [
     {spelling(word).replace("_", " ") for word in words.split()}
     for words in (_VIETNAMESE, _CHINESE_AND_JAPANESE, _ENGLISH, _PORTUGUESE, _SPANISH, _FRENCH, _GERMAN)

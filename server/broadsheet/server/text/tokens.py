@@ -22,7 +22,7 @@ _TOKEN = regex.compile(
     r"|[^\w ]+",
     regex.V1,
 )
-_STARTS_UNSPACED = regex.compile(_UNSPACED, regex.V1)
+_ONE_UNSPACED = regex.compile(_UNSPACED, regex.V1)
 _MARKUP = regex.compile(
     r"(?is)<(script|style)\b.*?(?:</\1>|$)|<(?:/?[a-z]|!--)[^<>]*+>"
     r"|<[a-z]+\s[^<>=]*+=[^<>]*+$"  # a tag that the cut in `opening` left unclosed
@@ -62,8 +62,13 @@ def has_token(text: str) -> bool:
 
 def tokens(text: str, limit: int) -> list[str]:
     """The first `limit` tokens and breaks of `text`, with their capitals and marks."""
-    found: list[str] = _TOKEN.findall(_GLUED.sub("\n", opening(text, limit)))
-    return found[:limit]
+    return split(opening(text, limit))[:limit]
+
+
+def split(text: str) -> list[str]:
+    """All the tokens and breaks of a text that is already `plain`."""
+    found: list[str] = _TOKEN.findall(_GLUED.sub("\n", text))
+    return found
 
 
 @lru_cache(maxsize=1 << 16)
@@ -84,7 +89,12 @@ def folded(token: str) -> str:
     return unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", parts).translate(_STROKED))
 
 
+def has_unspaced(text: str) -> bool:
+    """Whether any of `text` is in a script that puts no spaces between words."""
+    return not text.isascii() and _ONE_UNSPACED.search(text) is not None
+
+
 @lru_cache(maxsize=1 << 16)
 def is_unspaced(token: str) -> bool:
     """Whether the token starts in a script that puts no spaces between words."""
-    return _STARTS_UNSPACED.match(token) is not None
+    return _ONE_UNSPACED.match(token) is not None

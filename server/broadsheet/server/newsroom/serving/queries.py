@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import vstack
 
 from broadsheet.model import Query
-from broadsheet.model.errors import FailedPrecondition, InvalidArgument, NotFound
+from broadsheet.model.errors import BroadsheetError, FailedPrecondition, InvalidArgument, NotFound
 from broadsheet.server import text
 from broadsheet.server.newsroom import checks, limits
 from broadsheet.server.newsroom.state.article_index import index_rows
@@ -28,13 +28,24 @@ def query_rows(
         try:
             row = _row(database, view, query, terms)
         except (InvalidArgument, NotFound, FailedPrecondition) as error:
-            raise type(error)(f"queries[{position}].{error}" if len(queries) > 1 else str(error)) from None
+            raise placed(error, position, queries) from None
         if row is not None:
             positions.append(position)
             rows.append(row)
     if len(rows) <= 1:
         return positions, rows[0] if rows else None
     return positions, vstack(rows, format="csr") if terms else np.concatenate(rows)
+
+
+def placed(error: BroadsheetError, position: int, queries: Sequence[Query]) -> BroadsheetError:
+    """The error of one query, which in a batch says which."""
+    return type(error)(f"queries[{position}].{error}" if len(queries) > 1 else str(error))
+
+
+def check_text(typed: str, limit: int) -> None:
+    checks.text("text", typed, limit)
+    if not typed.strip():
+        raise InvalidArgument("text: must not be empty")
 
 
 def _row(database: Database, view: View, query: Query, terms: bool) -> Any:
@@ -51,11 +62,11 @@ def _row(database: Database, view: View, query: Query, terms: bool) -> Any:
         vector = space.checked("vector", query.vector)
         return space.project(vector[None]) if space.decided else None
     if query.text is not None:
-        checks.text("text", query.text, limits.BODY)
-        if not query.text.strip():
-            raise InvalidArgument("text: must not be empty")
+        check_text(query.text, limits.BODY)
         if space.given:
-            raise FailedPrecondition("text: this site's callers supply the vectors, so search by vector")
+            raise FailedPrecondition(
+                "text: this site's callers supply the vectors, so search by vector, or with match 'words'"
+            )
         if not space.decided:
             return None
         row = (

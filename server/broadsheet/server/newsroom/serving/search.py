@@ -1,23 +1,38 @@
 """Searches for articles and for readers."""
 
 import threading
+import time
 from collections.abc import Sequence
 
-from broadsheet.model import Filter, Hit, Query, ReaderHit
+import numpy as np
+
+from broadsheet.model import Filter, Hit, HitList, Query, ReaderHit
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.index import LiveIndex, Selection
 from broadsheet.server.newsroom import checks, limits
-from broadsheet.server.newsroom.serving.queries import query_rows
+from broadsheet.server.newsroom.serving.queries import check_text, placed, query_rows
+from broadsheet.server.newsroom.serving.word_search import WordSearch
+from broadsheet.server.newsroom.state.eligibility import Allowed
 from broadsheet.server.newsroom.state.facets import demand_of
 from broadsheet.server.newsroom.state.mirror import Mirror, View
 from broadsheet.server.newsroom.state.reader_index import ReaderIndex
+from broadsheet.server.newsroom.state.word_index import WordIndex
+from broadsheet.server.words import ranking
+
+MATCHES = ("words", "meaning", "both")
+USUAL_HALF_LIFE_HOURS = 168
+#: By meaning, freshness reorders this many of the nearest articles.
+_REORDERED = 1000
+#: A server that has not heard from the database for this long does not wait on it for passages.
+_SILENT_SECONDS = 5
 
 
 class Search:
-    """Gives one list of hits for each query, nearest first, with ties by id."""
+    """Gives one list of hits for each query, best first, with ties by id."""
 
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
+        self.words = WordIndex(mirror)
         self._readers: ReaderIndex | None = None
         self._building = threading.Lock()
 
@@ -28,14 +43,68 @@ class Search:
         offset: int = 0,
         filter: Filter | None = None,
         alpha: float | None = None,
-    ) -> list[list[Hit]]:
+        match: str = "meaning",
+        freshness: float = 0,
+        half_life_hours: float | None = None,
+        *,
+        unserved: bool = False,
+    ) -> list[HitList]:
+        """With `unserved`, for editors, words also find the articles that may not be served now."""
         _check(queries, k, offset, alpha)
-        view = self._mirror.view
-        among = view.eligibility.allowed(self._mirror.clock().timestamp(), filter).selection
+        if match != "meaning" or freshness or half_life_hours is not None:
+            _check_order(queries, k + offset, alpha, match, freshness, half_life_hours)
+        view, searcher = (self._mirror.view, None) if match == "meaning" else self.words.current()
+        now, fresh = self._mirror.clock().timestamp(), None
+        allowed = view.eligibility.allowed(now, filter)
+        if freshness:
+            half_life = 3600 * (half_life_hours or USUAL_HALF_LIFE_HOURS)
+            fresh = ranking.freshness(view.articles.born, now, freshness, half_life)
+        if searcher is None:
+            return self._by_meaning(view, queries, k, offset, allowed, alpha, fresh)
+
+        def nearest(text: str, wanted: int) -> list[int]:
+            found = self._search(view, None, [Query(text=text)], [None], wanted, 0, allowed.selection, None)
+            return [row for row, _ in found[0]]
+
+        mask = view.eligibility.stored(filter) if unserved else allowed.mask
+        fusing = match == "both" and not view.space.given
+        search = WordSearch(view, searcher, mask, fresh, nearest if fusing else None)
+        silent = self.words.serving and time.monotonic() - self._mirror.current_at > _SILENT_SECONDS
+        results = []
+        for position, query in enumerate(queries):
+            try:
+                results.append(
+                    search.hits(query.text or "", k, offset, None if silent else self._mirror.database)
+                )
+            except InvalidArgument as error:
+                raise placed(error, position, queries) from None
+        return results
+
+    def _by_meaning(
+        self,
+        view: View,
+        queries: Sequence[Query],
+        k: int,
+        offset: int,
+        allowed: Allowed,
+        alpha: float | None,
+        fresh: ranking.Freshness | None,
+    ) -> list[HitList]:
         own = [view.catalogue.rows.get(query.article or "") for query in queries]
-        found = self._search(view, None, queries, own, k, offset, among, alpha)
-        summaries = view.catalogue.summaries
-        return [[Hit(summaries[row], distance) for row, distance in hits] for hits in found]
+        summaries, among = view.catalogue.summaries, allowed.selection
+        if not fresh:
+            found = self._search(view, None, queries, own, k, offset, among, alpha)
+            return [HitList([Hit(summaries[row], distance) for row, distance in hits]) for hits in found]
+        results = []
+        for near in map(
+            dict, self._search(view, None, queries, own, max(k + offset, _REORDERED), 0, among, alpha)
+        ):
+            scores = np.array([ranking.nearness(distance) for distance in near.values()])
+            best = ranking.ordered(
+                ranking.Scored(np.fromiter(near, np.int64), scores), k + offset, fresh, view.catalogue.ids
+            )
+            results.append(HitList(Hit(summaries[row], near[row], score) for row, score in best[offset:]))
+        return results
 
     def readers(
         self,
@@ -61,7 +130,7 @@ class Search:
     def _reader_index(self, view: View) -> ReaderIndex:
         with self._building:
             if not (self._readers and self._readers.suits(view)):
-                self.close()
+                self._close_readers()
                 self._readers = ReaderIndex(self._mirror.database, view)
             index = self._readers
         index.follow(view)
@@ -98,6 +167,10 @@ class Search:
         return results
 
     def close(self) -> None:
+        self.words.close()
+        self._close_readers()
+
+    def _close_readers(self) -> None:
         if self._readers:
             self._readers.live.close()
 
@@ -110,3 +183,31 @@ def _check(queries: Sequence[Query], k: int, offset: int, alpha: float | None) -
     checks.count("queries", queries, limits.HITS_IN_BATCH // (k + offset))
     if alpha is not None:
         checks.between("alpha", alpha, 1, 1000)
+
+
+def _check_order(
+    queries: Sequence[Query],
+    wanted: int,
+    alpha: float | None,
+    match: str,
+    freshness: float,
+    half_life_hours: float | None,
+) -> None:
+    checks.choice("match", match, MATCHES)
+    checks.between("freshness", freshness, 0, 1)
+    checks.count("queries", queries, limits.RANKED_HITS // max(wanted, 10))
+    if half_life_hours is not None:
+        checks.between("half_life_hours", half_life_hours, 0.01, 1_000_000)
+        if not freshness:
+            raise InvalidArgument("half_life_hours: has no effect without freshness")
+    if match == "meaning":
+        return
+    if alpha is not None:
+        raise InvalidArgument(f"alpha: has no effect with match {match!r}")
+    for position, query in enumerate(queries):
+        try:
+            if query.text is None or query.vector is not None or query.article or query.reader:
+                raise InvalidArgument(f"query: match {match!r} takes a text, and nothing else")
+            check_text(query.text, limits.QUERY_TEXT)
+        except InvalidArgument as error:
+            raise placed(error, position, queries) from None

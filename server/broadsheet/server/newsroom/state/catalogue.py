@@ -15,7 +15,7 @@ from broadsheet.server.ranking import ArticleTable
 from broadsheet.storage import Transaction, articles, deletions
 from broadsheet.storage.articles import Stored
 
-_COLUMNS = ("vectors", "sections", "born", "opens", "expires", "stamps")
+_COLUMNS = ("vectors", "sections", "born", "opens", "expires", "stamps", "digests")
 
 
 def _facets(article: Article) -> list[Facet]:
@@ -57,6 +57,8 @@ class Catalogue:
         self.expires = np.zeros(0)
         #: The version at which each row was last written.
         self.stamps = np.zeros(0, np.int64)
+        #: Changes with the article's text. The word index knows an article by it.
+        self.digests = np.zeros(0, np.int64)
         self._copies = Stories(self.summaries.__getitem__)
         #: Each row's story, which its copies share. It is replaced with the article table.
         self.stories = self._copies.settle(0)
@@ -104,7 +106,7 @@ class Catalogue:
         self._reserve(len(self.ids) + len(batch))
         vectors = np.array([row.embedding.vector for row in batch]).reshape(len(batch), self.space.dimension)
         rows, summaries = [], [summary_of(row.article) for row in batch]
-        for (article, embedding, stored, first_seen), summary, vector in zip(
+        for (article, embedding, stored, first_seen, digest), summary, vector in zip(
             batch, summaries, self.space.project(vectors), strict=True
         ):
             rows.append(article_row := self.rows.get(article.id, len(self.ids)))
@@ -115,6 +117,7 @@ class Catalogue:
             self.opens[article_row] = _seconds(article.published, -np.inf)
             self.expires[article_row] = -np.inf if article.withdrawn else _seconds(article.expires, np.inf)
             self.stamps[article_row] = version
+            self.digests[article_row] = digest
             if embedding.terms is not None:
                 self.terms[article_row] = embedding.terms
             self.facets.set(article_row, _facets(article))

@@ -18,6 +18,11 @@ from broadsheet.server.newsroom.state.facets import Demand, Mask, demand_of
 _REMEMBERED, _NAMES = 64, 1024
 
 
+def _bounds(filter: Filter) -> tuple[float, float]:
+    since, until = filter.since, filter.until
+    return since.timestamp() if since else -math.inf, until.timestamp() if until else math.inf
+
+
 class Allowed:
     """A set of rows, as a mask for ranking and as a selection for the index. Do not change the mask."""
 
@@ -87,9 +92,15 @@ class Eligibility:
             self._period = period = _Period(self, now)
         if filter is None:
             return period.everything
-        since = filter.since.timestamp() if filter.since else -math.inf
-        until = filter.until.timestamp() if filter.until else math.inf
-        return period.filtered(demand_of(filter), since, until)
+        return period.filtered(demand_of(filter), *_bounds(filter))
+
+    def stored(self, filter: Filter | None = None) -> Mask:
+        """For editors: the articles that are not deleted or withdrawn, even if they may not be served."""
+        stored: Mask = (self.opens < math.inf) & (self.closes > -math.inf)
+        if filter:
+            since, until = _bounds(filter)
+            stored &= self._matching(demand_of(filter)) & (since <= self.born) & (self.born < until)
+        return stored
 
     def upcoming(self, now: float) -> Mask:
         """The articles that may be served now or later, which are those worth indexing."""

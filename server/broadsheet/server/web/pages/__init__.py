@@ -11,6 +11,7 @@ from broadsheet.server.web.pages import (
     health,
     reader,
     rules,
+    search,
     signing,
 )
 
@@ -28,7 +29,7 @@ for path, view in {
     "/clusters/<name>/readers": audiences.members,
     "/readers": audiences.audiences,
     "/reader": reader.reader,
-    "/articles": articles.search,
+    "/articles": search.search,
     "/article": articles.article,
     "/rules": rules.listing,
     "/rules/history": rules.history,

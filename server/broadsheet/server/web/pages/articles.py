@@ -1,47 +1,19 @@
-"""Finding articles, and one article's page."""
-
-from collections.abc import Iterable
-from itertools import islice
+"""One article's page."""
 
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
-from broadsheet.model import Filter, Query, Summary
+from broadsheet.model import Query
 from broadsheet.model.errors import FailedPrecondition, InvalidArgument, NotFound
 from broadsheet.server.newsroom.serving.editions import edition
-from broadsheet.server.text.tokens import folded
 from broadsheet.server.web import forms
 from broadsheet.server.web.context import site
 from broadsheet.server.web.lookups import summary
 from broadsheet.server.web.paging import Cut
 
-_FOUND, _SCANNED, _SIMILAR, _COPIES = 30, 20_000, 8, 10
+_SIMILAR, _COPIES = 8, 10
 #: An article is looked for this far down each edition, and this many similar ones can be paged through.
 _DEPTH, _NEAREST = 30, 48
-
-
-def search() -> ResponseReturnValue:
-    """With no words, the newest. An id finds its article even if that may not be served."""
-    room, words, section = site().room, request.args.get("q", "").strip(), request.args.get("section", "")
-    view, wanted = room.mirror.view, Filter(sections=[section]) if section else None
-    found: Iterable[Summary]
-    if exact := summary(words):
-        found = [exact]
-    elif words and not view.space.given:
-        found = (hit.article for hit in room.search.articles([Query(text=words)], _FOUND, filter=wanted)[0])
-    else:  # vectors that the site supplies cannot be compared with words
-        allowed = view.eligibility.allowed(room.mirror.clock().timestamp(), wanted)
-        rows = view.articles.newest(allowed.mask, _SCANNED if words else _FOUND).tolist()
-        newest, terms = (view.catalogue.summaries[row] for row in rows), folded(words).split()
-        found = (each for each in newest if all(map(folded(each.title).__contains__, terms)))
-    return render_template(
-        "search.html",
-        found=list(islice(found, _FOUND)),
-        words=words,
-        sections=sorted(view.articles.section_names),
-        by_headline=view.space.given,
-        scanned=_SCANNED,
-    )
 
 
 def article() -> ResponseReturnValue:

@@ -10,6 +10,7 @@ down_revision = "1"
 def upgrade() -> None:
     _add_withdrawn()
     _add_next_vectors()
+    _add_digest()
     _add_waiting_since()
     _add_rule_changes()
     _add_audiences()
@@ -27,6 +28,10 @@ def _add_next_vectors() -> None:
         Column("version", BigInteger, nullable=False, index=True),
         Column("vector", LargeBinary, nullable=False),
     )
+
+
+def _add_digest() -> None:
+    op.add_column("articles", Column("digest", BigInteger))
 
 
 def _add_waiting_since() -> None:

@@ -1,0 +1,41 @@
+"""Where a machine keeps the word index of a database: in a cache, with one folder for each."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from broadsheet.model.errors import Unavailable
+from broadsheet.server.text.hashing import key_of
+from broadsheet.server.words.folder import Folder, clear
+from broadsheet.storage import Database
+
+_SOURCE = "database"  # in the folder of a SQLite file's index, the path of that file
+
+
+def folder_of(database: Database) -> Path:
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "broadsheet")
+    where = f"{database.name}?{database.url.partition('?')[2]}"  # the options may name a socket or a schema
+    return Path(os.environ.get("BROADSHEET_CACHE") or usual, f"words-{key_of(where):016x}").absolute()
+
+
+def register(database: Database, folder: Path) -> None:
+    """Notes whose a new index is, and deletes those of SQLite files that are gone."""
+    if folder != folder_of(database) or not database.is_sqlite or (folder / _SOURCE).exists():
+        return
+    (partial := folder / f"{_SOURCE}.partial").write_bytes(os.fsencode(database.name))
+    partial.replace(folder / _SOURCE)
+    for source in folder.parent.glob(f"words-*/{_SOURCE}"):
+        with suppress(OSError):  # it is another user's, or another process was first
+            if not Path(os.fsdecode(source.read_bytes())).exists():
+                shutil.rmtree(source.parent)
+
+
+def discard(database: Database) -> None:
+    """Deletes this machine's index, with what it still has of deleted articles. Servers build it again."""
+    if (path := folder_of(database)).is_dir():
+        try:
+            with Folder(path).turn():
+                clear(path)
+        except OSError as error:
+            raise Unavailable(f"cannot delete the word index: {error}") from error
