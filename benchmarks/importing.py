@@ -1,74 +1,141 @@
-"""Importing Globo's clicks: time beside a bare load of the same rows, and memory at ten times the size.
+"""Importing Globo's clicks and MIND's events, beside release 0.1, on SQLite and on Postgres.
 
-    python -m benchmarks.importing [--clicks N]
+    python -m benchmarks.importing [--clicks N] [--logs globo mind] [--databases sqlite postgres]
 
-The peer is Python's csv and sqlite3 modules, filling the same table and indexes in commits of the same
-size. It checks nothing, derives no ids and keeps no readers. Exits 1 if memory grows by over a quarter.
+CPU time is the whole command's, and on Postgres the server's too. MIND comes without its articles, whose
+vectors would take most of the time. While the present code imports, another process records an event four
+times a second. Exits 1 if a target is missed: 3 times the release's speed, memory that grows by at most a
+quarter from a tenth of Globo to all of it, and no live write lost.
 """
 
 import argparse
-import csv
 import gzip
-import sqlite3
+import shutil
 import sys
+import threading
 import time
-from itertools import islice
+from contextlib import contextmanager
+from itertools import islice, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import DATA
+import psutil
+
+from benchmarks import DATA, release
 from benchmarks.commands import measure
-from broadsheet.server.importing.spool import CHUNK
+from broadsheet.model import Event
+from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.storage import Database
+from harness.postgres import Postgres
+from harness.running import COMMAND
 
-MOST_GROWTH = 1.25
+LEAST_SPEED_UP, MOST_GROWTH = 3, 1.25
+LIVE_PAUSE_SECONDS = 0.25
 
 
-def first_clicks(count, folder):
+def globo(folder, count):
     path = folder / f"{count}.csv"
     with gzip.open(DATA / "globo" / "clicks.csv.gz", "rb") as log, path.open("wb") as file:
         file.writelines(islice(log, count + 1))
-    return path
+    return "events", path
 
 
-def imported(path):
-    """The real command, into a new SQLite file."""
-    done = measure("import", "events", path, "--db", path.with_suffix(".db"))
-    return {
-        "added": done.output["added"],
-        "seconds": round(done.seconds, 1),
-        "cpu_seconds": round(done.cpu_seconds, 1),
-        "peak_mb": round(done.peak_megabytes),
-    }
+def mind(folder):
+    shutil.copy(DATA / "mind" / "behaviors.tsv.gz", folder)
+    (folder / "news.tsv").touch()
+    return "mind", folder
 
 
-def bare_cpu_seconds(path):
-    Database(location := path.with_suffix(".bare.db")).close()
-    connection = sqlite3.connect(location)
-    connection.executescript("PRAGMA synchronous=FULL; PRAGMA cache_size=-32768")
-    insert = "INSERT INTO events (id, version, reader, article, kind, time, counted, feed) VALUES "
-    started = time.process_time()
-    with path.open(newline="") as file:
-        rows = enumerate(islice(csv.reader(file), 1, None))
-        while chunk := [(f"{n:031}", *row[:3]) for n, row in islice(rows, CHUNK["events"])]:
-            with connection:
-                connection.executemany(insert + "(?1, 1, ?2, ?3, 'click', ?4 * 1000, ?4 * 1000, '')", chunk)
-    connection.close()
-    return time.process_time() - started
+@contextmanager
+def empty(kind):
+    """A database's location, and a function that gives its server's CPU seconds so far."""
+    if kind == "sqlite":
+        with TemporaryDirectory() as folder:
+            yield str(Path(folder, "site.db")), lambda: 0
+        return
+    with Postgres(durable=True) as server:
+        process = psutil.Process(int((server.folder / "data" / "postmaster.pid").read_text().split()[0]))
+
+        def cpu_seconds():
+            time.sleep(1)  # until closed connections' processes have been counted
+            return sum(sum(each.cpu_times()[:4]) for each in (process, *process.children()))
+
+        yield server.new_database(), cpu_seconds
+
+
+@contextmanager
+def live_writes(db):
+    """Gives a list of the seconds that each took, with None for one that failed."""
+    waits, stop = [], threading.Event()
+
+    def write(intake):
+        while not stop.wait(LIVE_PAUSE_SECONDS):
+            began = time.perf_counter()
+            waits.append(None)
+            if intake.record([Event("live", "live")]):
+                waits[-1] = time.perf_counter() - began
+
+    with Database(db) as database:
+        (thread := threading.Thread(target=write, args=[Intake(database)])).start()
+        try:
+            yield waits
+        finally:
+            stop.set()
+            thread.join()
+
+
+def imported(log, kind, command):
+    """The events added, the CPU seconds, the peak megabytes, and the live writes."""
+    with empty(kind) as (db, server_seconds), TemporaryDirectory() as folder:
+        (readers := Path(folder, "readers.csv")).write_text("id\nlive\n")
+        measure(
+            "import", "readers", readers, "--db", db, command=command
+        )  # makes the site, in its own format
+        before, waits = server_seconds(), []
+        if command == COMMAND:
+            with live_writes(db) as waits:
+                done = measure("import", *log, "--db", db)
+        else:
+            done = measure("import", *log, "--db", db, command=command)
+        report = done.output[-1] if log[0] == "mind" else done.output
+        return report["added"], done.cpu_seconds, server_seconds() - before, done.peak_megabytes, waits
+
+
+def compared(name, log, kind):
+    """Prints a row of the table. Gives whether the targets are met, and the peak megabytes."""
+    expected, old, old_server, _, _ = imported(log, kind, release.command())
+    added, new, new_server, peak, waits = imported(log, kind, COMMAND)
+    if added != expected:
+        raise SystemExit(f"{name}: {added:,} events were added, where the release adds {expected:,}")
+    speed_up, done = (old + old_server) / (new + new_server), [wait for wait in waits if wait is not None]
+    print(
+        f"| {name}, {added:,} events | {kind} | {old:.1f} + {old_server:.1f} | {new:.1f} + {new_server:.1f} "
+        f"| {speed_up:.2f} x | {peak:.0f} MB | {len(done)} of {len(waits)} | {max(done, default=0):.1f} s |",
+        flush=True,
+    )
+    return speed_up >= LEAST_SPEED_UP and len(done) == len(waits), peak
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clicks", type=int, default=2_988_181)
-    clicks = parser.parse_args().clicks
-    with TemporaryDirectory() as folder:
-        tenth = imported(first_clicks(clicks // 10, Path(folder)))
-        whole = imported(path := first_clicks(clicks, Path(folder)))
-        growth = whole["peak_mb"] / tenth["peak_mb"]
-        print(f"a tenth: {tenth}\nall: {whole}\nmemory at ten times the size: {growth:.2f} x", flush=True)
-        bare = bare_cpu_seconds(path)
-    print(f"bare load: {bare:.1f} CPU seconds; the import takes {whole['cpu_seconds'] / bare:.1f} x that")
-    return growth > MOST_GROWTH
+    parser.add_argument("--logs", nargs="+", choices=["globo", "mind"], default=["globo", "mind"])
+    parser.add_argument(
+        "--databases", nargs="+", choices=["sqlite", "postgres"], default=["sqlite", "postgres"]
+    )
+    options, met = parser.parse_args(), True
+    print("| Log | Database | 0.1: command + server | Now | Speed | Peak | Live writes | Longest |")
+    print("|---" * 8 + "|")
+    for name, kind in product(options.logs, options.databases):
+        with TemporaryDirectory() as folder:
+            log = mind(Path(folder)) if name == "mind" else globo(Path(folder), options.clicks)
+            good, peak = compared(name, log, kind)
+            if name == "globo" and kind == options.databases[0]:
+                tenth = imported(globo(Path(folder), options.clicks // 10), kind, COMMAND)[3]
+                print(f"| a tenth of it | {kind} | | | | {tenth:.0f} MB | | |", flush=True)
+                good &= peak <= MOST_GROWTH * tenth
+            met &= good
+    return not met
 
 
 if __name__ == "__main__":

@@ -1,7 +1,16 @@
 """Small files to import, and what the database holds afterwards."""
 
+from pathlib import Path
+
 from broadsheet.server.importing import Options, import_file
 from broadsheet.storage import articles, events, readers, site
+
+#: Invented files in the shapes of real exports.
+SAMPLES = Path(__file__).parent / "samples"
+
+
+def noted(report, words):
+    return sum(count for note, count in report.notes.items() if words in note)
 
 
 class Site:

@@ -2,10 +2,15 @@
 
 import json
 
+import pytest
 from typer.testing import CliRunner
 
+from broadsheet.model.errors import NotFound
 from broadsheet.server.cli import exporting, importing
+from broadsheet.server.cli.app import app
 from broadsheet.server.newsroom.writing.intake import Intake
+from broadsheet.storage import Database
+from tests.importing.files import Site
 
 
 def run(app, site, *arguments, **options):
@@ -53,3 +58,32 @@ def test_importing_articles_fits_the_space(site):
     rows = "".join(f"a{n},{('gold price falls', 'late goal wins')[n % 2]} {n}\n" for n in range(40))
     run(importing.app, site, "articles", site.write("id,title\n" + rows))
     assert Intake(site.database).space().record.fitted_articles == 40
+
+
+def test_a_refused_file_leaves_no_database(db, tmp_path):
+    (path := tmp_path / "clicks.csv").write_text("reader,article,event\nr,a,star\n")
+    command = ["events", str(path), "--db", db]
+    assert "'star' (1)" in str(CliRunner().invoke(importing.app, command).exception)
+    with pytest.raises(NotFound):
+        Database(db, existing=True)
+    assert "1 new" in CliRunner().invoke(importing.app, [*command, "--kinds", "star=like"]).stdout
+    with Database(db, existing=True) as database:
+        assert Site(database, tmp_path).events()[0][3] == "like"
+
+
+def test_the_last_line_tells_what_became_of_stored_articles(site):
+    site.load("articles", "id,title,published\n1,T,2999-01-01\n2,T,\n")
+    path = site.write("id,title,status\n1,New,\n2,T,trash\n")
+    told = (
+        "rows left out: 1; stored articles withdrawn: 1; embargoes lifted: 1; articles with fields blanked: 1"
+    )
+    assert told in run(importing.app, site, "articles", path, "--dry-run")
+    assert "embargo" not in run(importing.app, site, "articles", path, "--update")
+
+
+def test_deleting_articles(site):
+    site.load("articles", "id,title\n1,T\n2,T\n")
+    refused = CliRunner().invoke(app, ["article", "delete", "1", "9", "--db", site.database.url])
+    assert "no article has the id '9'" in str(refused.exception)
+    assert "deleted: 1" in run(app, site, "article", "delete", "2")
+    assert [article.id for article in site.articles()] == ["1"]

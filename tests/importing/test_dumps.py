@@ -11,12 +11,9 @@ import pytest
 
 from broadsheet.model import Article
 from broadsheet.model.errors import InvalidArgument
+from tests.importing.files import noted
 
 WHEN = datetime(2024, 3, 5, 14, 30, tzinfo=UTC)
-
-
-def noted(report, words):
-    return sum(count for note, count in report.notes.items() if words in note)
 
 
 @pytest.mark.parametrize("timezone", [None, "+07:00"])
@@ -106,7 +103,7 @@ def test_a_path_leads_into_json_in_a_cell(site):
 
 
 def test_articles_with_no_text_are_noted(site):
-    report = site.load("articles", '[{"id": 1, "attributes": {"title": "T"}}]', "a.json")
+    report = site.load("articles", '[{"id": 1, "props": {"title": "T"}}]', "a.json")
     assert noted(report, "no column gives a title or a body") == 1
 
 

@@ -55,7 +55,7 @@ def test_given_ids_kinds_and_undated_history(any_site):
 
 def test_the_report_warns_of_what_would_spoil_the_feeds(site):
     site.load("articles", "id,title\na1,T\n")
-    notes = site.load("events", "reader,article,seen on\nNULL,a1,today\nr,/news/a1,today\n").notes
+    notes = site.load("events", "reader,article,seen on\nr,a1,today\nr,NULL,today\n").notes
     for words, rows in {"--map time=": 2, "'NULL' is not taken for a missing": 1, "none is yet": 1}.items():
         assert [count for note, count in notes.items() if words in note] == [rows]
 
@@ -69,7 +69,6 @@ def test_readers_who_opted_out_are_counted_apart(any_site):
 
 BAD_ROWS = {
     "r,,click,1709649000": "line 3, column 'Item': must not be empty",
-    "r,a,scroll,1709649000": "line 3, column 'Type': 'scroll' is unknown",
     "r,a,click,soon": "line 3, column 'When': 'soon' is not a time",
     "r\0,a,click,1709649000": "line 3, column 'User': must not hold a NUL",
     "r,a": "line 3: has 2 cells where 4 are expected",

@@ -3,6 +3,7 @@ import json
 import re
 import threading
 from base64 import b64encode
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -49,10 +50,16 @@ EXPECTED = [
 ]
 
 
+def in_rss(base=""):
+    """RSS has categories, where JSON Feed has only tags."""
+    one, other = (replace(article, url=base + article.url) for article in EXPECTED)
+    return [one, replace(other, section="food", image=base + other.image)]
+
+
 @pytest.mark.parametrize("content", [RSS, json.dumps(JSON_FEED)], ids=["rss", "json"])
 def test_entries_become_articles(site, content):
     site.load("articles", content, "feed")
-    assert site.articles() == EXPECTED
+    assert site.articles() == (in_rss() if content is RSS else EXPECTED)
 
 
 def test_two_stories_under_one_id_are_both_kept(site):
@@ -95,7 +102,7 @@ def test_a_url(site):
                 import_file(site.database, "articles", f"{address}/absent.xml")
         finally:
             server.shutdown()
-    assert (site.articles(), report.file) == (EXPECTED, f"{address}/feed.xml")
+    assert (site.articles(), report.file) == (in_rss(address), f"{address}/feed.xml")
 
 
 def test_a_password_in_a_url_is_sent_and_never_shown(site):
@@ -115,7 +122,10 @@ def test_a_password_in_a_url_is_sent_and_never_shown(site):
                 import_file(site.database, "articles", f"http://desk:wrong@{place}")
         finally:
             server.shutdown()
-    assert (site.articles(), report.file) == (EXPECTED, f"http://{place}")
+    assert (site.articles(), report.file) == (
+        in_rss(f"http://{place}".removesuffix("/feed.xml")),
+        f"http://{place}",
+    )
 
 
 def test_real_feeds_give_their_entries_with_readable_titles(tmp_path):

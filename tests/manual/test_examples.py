@@ -49,6 +49,8 @@ def files(tmp_path_factory):
         with open(folder / name, "w", newline="") as file:
             csv.writer(file).writerows(rows)
     (folder / "clicks.csv.gz").write_bytes(gzip.compress((folder / "clicks.csv").read_bytes()))
+    (folder / "corrections.csv").write_text("id,title\na1,Gold slips\n")
+    (folder / "feedback.csv").write_text("reader,article,kind\nr1,a1,star\nr1,a1,heartbeat\n")
     book = openpyxl.Workbook()
     for row in articles:
         book.active.append(row)

@@ -8,34 +8,49 @@ from sqlalchemy import Table
 from broadsheet.model.errors import Unavailable
 from broadsheet.storage.transaction import KEYS_PER_STATEMENT, Write
 
+_MANY, _ROWS_IN_STATEMENT = 1000, 200
+_VERY_MANY, _CACHE_MIB = 50_000, 64
+
 
 def insert(write: Write, table: Table, columns: Mapping[str, Sequence[Any]]) -> None:
     """The rows have new keys. Their values are as stored: times as microseconds, and JSON as text."""
     quote = write.connection.dialect.identifier_preparer.quote
-    into = f"{quote(table.name)} ({', '.join(map(quote, columns))})"
+    name, quoted = quote(table.name), {quote(name): column for name, column in columns.items()}
     if write.connection.dialect.name == "sqlite":
-        _insert_sqlite(write, into, list(columns.values()))
+        _insert_sqlite(write, name, quoted)
         return
     import psycopg  # a site on SQLite need not hold it
 
     try:
-        with write.connection.connection.cursor().copy(f"COPY {into} FROM STDIN") as stream:
+        with write.connection.connection.cursor().copy(
+            f"COPY {name} ({', '.join(quoted)}) FROM STDIN"
+        ) as stream:
             for row in zip(*columns.values(), strict=True):
                 stream.write_row(row)
     except psycopg.Error as error:  # SQLAlchemy does not see these; later lines would quote the row
         raise Unavailable(f"cannot store the table {table.name}: {str(error).splitlines()[0]}") from None
 
 
-def _insert_sqlite(write: Write, into: str, columns: list[Sequence[Any]]) -> None:
+def _insert_sqlite(write: Write, table: str, columns: dict[str, Sequence[Any]]) -> None:
     """A statement opens every index once, so each takes as many rows as it can."""
-    width, start = len(columns), 0
-    values: list[Any] = [None] * (width * len(columns[0]))
-    for at, column in enumerate(columns):
+    (first, keys), *rest = columns.items()
+    count, start = len(keys), 0
+    if count >= _VERY_MANY:  # a page that leaves the cache before the commit is written, and read, twice
+        write.connection.exec_driver_sql(f"PRAGMA cache_size=-{_CACHE_MIB << 10}")
+    # In a long list, a column with one value, as most attributes are, is sent once for each statement.
+    same = {name: each[0] for name, each in rest if count > _MANY and each.count(each[0]) == count}
+    varying = {first: keys} | {name: each for name, each in rest if name not in same}
+    width, shared = len(varying), list(same.values())
+    values: list[Any] = [None] * (width * count)
+    for at, column in enumerate(varying.values()):
         values[at::width] = column
-    for rows in (KEYS_PER_STATEMENT // width, 1):
+    # OR FAIL spares SQLite a journal for each statement. A failure rolls back the whole write anyway.
+    insert = f"INSERT OR FAIL INTO {table} ({', '.join([*same, *varying])}) SELECT {'?, ' * len(same)}* FROM"
+    for rows in (min(_ROWS_IN_STATEMENT, (KEYS_PER_STATEMENT - len(same)) // width), 1):
         step = rows * width
-        if groups := [tuple(values[at : at + step]) for at in range(start, len(values) - step + 1, step)]:
-            # OR FAIL spares SQLite a journal for each statement. A failure rolls back the whole write anyway.
+        if groups := [
+            (*shared, *values[at : at + step]) for at in range(start, len(values) - step + 1, step)
+        ]:
             places = ", ".join([f"({', '.join('?' * width)})"] * rows)
-            write.connection.exec_driver_sql(f"INSERT OR FAIL INTO {into} VALUES {places}", groups)
+            write.connection.exec_driver_sql(f"{insert} (VALUES {places})", groups)
             start += step * len(groups)

@@ -1,8 +1,9 @@
 """`broadsheet import`."""
 
 import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -29,12 +30,12 @@ SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Leave out bad rows, a
 
 _HELP = {
     "articles": "Import articles from a table or a feed.\n\nFields: id, title, body, teaser, section, tags, "
-    "url, image, language, published, time_of_day, embargo, expires, status, metadata, vector. Other columns "
-    "become metadata.",
+    "url, image, language, published, time_of_day, embargo, expires, status, is_published, "
+    "is_draft, password, type, metadata, vector. Other columns become metadata.",
     "readers": "Import readers from a table.\n\nFields: id, interests, metadata, vector. Other columns "
     "become metadata.",
     "events": "Import clicks and other events from a table.\n\nFields: reader, article, kind, time, id, "
-    "time_of_day, feed, clicked.",
+    "time_of_day, feed, clicked, shown_articles, clicked_articles.",
 }
 _SHOWN_PROBLEMS, _SHOWN_CHARACTERS = 10, 200
 
@@ -59,8 +60,8 @@ def _add_command(what: str) -> None:
             str,
             typer.Argument(
                 metavar="FILE",
-                help="CSV, TSV, JSON, JSON Lines, Parquet, xlsx or a feed, plain or gzipped: a path, "
-                "a URL, or - for standard input.",
+                help="CSV, TSV, JSON, JSON Lines, Parquet, xlsx, a feed or a news sitemap, plain or "
+                "gzipped: a path, a URL, or - for standard input.",
             ),
         ],
         mapped: Annotated[
@@ -74,6 +75,9 @@ def _add_command(what: str) -> None:
         encoding: Annotated[str | None, flag("NAME", "For text that is not UTF-8, such as cp1252.")] = None,
         no_quotes: Annotated[bool, flag(None, "Quotation marks are plain text.", "--no-quotes")] = False,
         sheet: Annotated[str | None, flag("NAME", "The workbook's sheet.")] = None,
+        records: Annotated[
+            str | None, flag("PATH", "The list of records in a JSON document: db.data.posts.")
+        ] = None,
         timezone: Annotated[
             str | None, flag("ZONE", "For times with none: UTC, Asia/Ho_Chi_Minh, +07:00.", only=timed)
         ] = None,
@@ -87,6 +91,28 @@ def _add_command(what: str) -> None:
         keep_html: Annotated[
             bool, flag(None, "Do not strip HTML.", "--keep-html", only=["articles"])
         ] = False,
+        base_url: Annotated[
+            str | None, flag("URL", "The address that relative links start from.", only=["articles"])
+        ] = None,
+        publish: Annotated[
+            list[str] | None, flag("WORD", "A status or a type that is for publication.", only=["articles"])
+        ] = None,
+        leave_out: Annotated[
+            list[str] | None, flag("WORD", "A status or a type that is not.", only=["articles"])
+        ] = None,
+        update: Annotated[
+            bool,
+            flag(None, "Change only what the file gives of stored articles.", "--update", only=["articles"]),
+        ] = False,
+        kinds: Annotated[
+            list[str] | None,
+            flag(
+                "NAME=KIND", "What one of the site's event names means: a kind, or ignore.", only=["events"]
+            ),
+        ] = None,
+        nobody: Annotated[
+            list[str] | None, flag("READER", "An id that stands for no reader, such as 0.", only=["events"])
+        ] = None,
         kind: Annotated[
             str, flag("KIND", "The kind of events that state none, if not click.", "--kind", only=["events"])
         ] = "click",
@@ -106,6 +132,9 @@ def _add_command(what: str) -> None:
         pairs = [each.partition("=") for each in mapped or ()]
         if not all(column for _, _, column in pairs):
             raise typer.BadParameter("give FIELD=COLUMN, such as title=Headline", param_hint="--map")
+        meanings = [each.rpartition("=") for each in kinds or ()]
+        if not all(name and meaning for name, _, meaning in meanings):
+            raise typer.BadParameter("give NAME=KIND, such as star=like or ping=ignore", param_hint="--kinds")
         options = Options(
             map={field.strip().lower(): column for field, _, column in pairs},
             drop=drop or (),
@@ -113,19 +142,26 @@ def _add_command(what: str) -> None:
             encoding=encoding,
             quotes=not no_quotes,
             sheet=sheet,
+            records=records,
             timezone=timezone,
             day_first=day_first,
             time_format=time_format,
             keep_html=keep_html,
+            base_url=base_url,
+            publish=publish or (),
+            leave_out=leave_out or (),
+            update=update,
+            kinds={name.strip(): meaning.strip() for name, _, meaning in meanings},
+            nobody=nobody or (),
             kind=kind,
             vectors=vectors,
             vector_ids=vector_ids,
             dry_run=dry_run,
             skip_bad=skip_bad,
         )
-        with _database(db, dry_run) as database, progress_bars() as progress:
-            report = import_file(database, what, file, options, progress)
-            _refit(database, report, progress)
+        with _databases(db) as (database, into), progress_bars() as progress:
+            report = import_file(database, what, file, options, progress, into=into)
+            _refit(into, report, progress)
         show(report, as_json, _rendered)
 
 
@@ -146,32 +182,38 @@ def mind(
     """Import the Microsoft News Dataset's articles, histories, impressions and clicks."""
     from broadsheet.server.importing import Options, import_mind
 
-    with _database(db, dry_run) as database, progress_bars() as progress:
-        reports = import_mind(database, folder, Options(dry_run=dry_run, skip_bad=skip_bad), progress)
-        _refit(database, reports[0], progress)
+    with _databases(db) as (database, into), progress_bars() as progress:
+        options = Options(dry_run=dry_run, skip_bad=skip_bad)
+        reports = import_mind(database, folder, options, progress, into=into)
+        _refit(into, reports[0], progress)
     show(reports, as_json, lambda reports: [part for report in reports for part in _rendered(report)])
 
 
 @contextmanager
-def _database(db: str, dry_run: bool) -> Iterator["Database"]:
-    """A dry run makes no database. Where there is none yet, it checks against an empty stand-in."""
+def _databases(db: str) -> Iterator[tuple["Database", Callable[[], "Database"]]]:
+    """The database to check against, and a function that gives the one to store in.
+
+    Where there is none yet, an empty one stands in, so that a dry run or a refused file makes none.
+    """
     from broadsheet.model.errors import NotFound
 
-    with TemporaryDirectory(prefix="broadsheet-") as folder:
+    with ExitStack() as stack:
         try:
-            database = opened(db, existing=dry_run)
+            database = stack.enter_context(opened(db, existing=True))
         except NotFound:
-            database = opened(str(Path(folder, "empty.db")))
-        with database:
-            yield database
+            folder = stack.enter_context(TemporaryDirectory(prefix="broadsheet-"))
+            stand_in = stack.enter_context(opened(str(Path(folder, "empty.db"))))
+            yield stand_in, cache(lambda: stack.enter_context(opened(db)))
+        else:
+            yield database, lambda: database
 
 
-def _refit(database: "Database", report: "Report", progress: "Progress") -> None:
+def _refit(into: Callable[[], "Database"], report: "Report", progress: "Progress") -> None:
     """Makes search good at once, without waiting for a worker."""
-    if report.what == "articles" and not report.dry_run:
+    if report.what == "articles" and report.read and not report.dry_run:
         from broadsheet.server.worker.spaces import refit_if_due
 
-        refit_if_due(database, progress)
+        refit_if_due(into(), progress)
 
 
 def _outcome(report: "Report") -> str:
@@ -196,6 +238,13 @@ def _rendered(report: "Report") -> Lines:
     if report.skipped > _SHOWN_PROBLEMS:
         yield f"Skipped {report.skipped - _SHOWN_PROBLEMS:,} more (see --json)."
     outcome = "none stored, as this is a dry run" if report.dry_run else _outcome(report)
-    skipped = f"; bad rows skipped: {report.skipped:,}" if report.skipped else ""
+    others = {
+        "rows left out": report.left_out,
+        "stored articles withdrawn": report.withdrawn,
+        "embargoes lifted": report.embargoes_lifted,
+        "articles with fields blanked": report.blanked,
+        "bad rows skipped": report.skipped,
+    }
+    rest = "".join(f"; {name}: {count:,}" for name, count in others.items() if count)
     what = report.what.removesuffix("s") if report.read == 1 else report.what
-    yield f"Read {report.read:,} {what} from {report.file} ({report.format}): {outcome}{skipped}."
+    yield f"Read {report.read:,} {what} from {report.file} ({report.format}): {outcome}{rest}."

@@ -1,7 +1,8 @@
 """Files and feeds to articles, readers and events.
 
-A file is opened (`opening`), read as a table (`formats`), matched to fields (`columns`) and turned into
-records (`records`, `events`). `loading` checks them all, then commits them in chunks.
+A file is opened (`opening`), read as a table (`formats`), matched to fields (`columns`, by the tables
+of `names`) and turned into records (`records`, `events`). `loading` checks them all, then commits them in
+chunks.
 """
 
 from broadsheet.server.importing.files import import_file

@@ -8,10 +8,12 @@ from datetime import datetime
 from typing import Any, TypeAlias
 
 from broadsheet.server.importing import values
-from broadsheet.server.importing.columns import Layout, key
+from broadsheet.server.importing.columns import Layout
+from broadsheet.server.importing.names import key
 from broadsheet.server.importing.options import Options
 from broadsheet.server.importing.times import Times
 from broadsheet.server.newsroom.checks import quoted
+from broadsheet.storage.columns import EPOCH, MICROSECOND
 
 #: Gives a row's time in UTC, or None, from its cells.
 Dater: TypeAlias = Callable[[Sequence[Any]], datetime | None]
@@ -66,3 +68,18 @@ def dater(layout: Layout, field: str, options: Options, notes: Counter[str]) -> 
         return read_both(field, f"{day} {clock}")
 
     return joined
+
+
+class Microseconds:
+    """Reads events' times as microseconds since 1970, or None."""
+
+    def __init__(self, layout: Layout, options: Options, notes: Counter[str]) -> None:
+        self._dater, self._times = dater(layout, "time", options, notes), Times(options, notes)
+        self._at = None if halves(layout, "time") else layout.fields.get("time")
+
+    def quickly(self, columns: Sequence[Sequence[Any]]) -> list[int] | None:
+        return None if self._at is None else self._times.quickly(columns[self._at])
+
+    def of(self, cells: Sequence[Any]) -> int | None:
+        moment = self._dater(cells)
+        return None if moment is None else (moment - EPOCH) // MICROSECOND

@@ -8,7 +8,7 @@ from typing import Any
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.importing.source import LONGEST_ROW, Source
-from broadsheet.server.importing.table import HEADER_ROWS, Fit, Row, Table, best_header
+from broadsheet.server.importing.table import HEADER_ROWS, MOST_COLUMNS, Fit, Row, Table, best_header
 
 DELIMITERS = ",\t;|"
 
@@ -41,7 +41,7 @@ def _candidates(source: Source, quotes: bool) -> Iterator[tuple[Sequence[str], t
         for delimiter in DELIMITERS if line.strip() else ():
             with suppress(csv.Error):
                 cells = next(_reader([line], delimiter, quotes, strict=False))
-                yield [cell.strip() for cell in cells], (number, delimiter)
+                yield [cell.strip() for cell in cells[: MOST_COLUMNS + 1]], (number, delimiter)
 
 
 def rows(
@@ -51,23 +51,24 @@ def rows(
     reader = _reader(islice(source.lines(), start, None), delimiter, quotes, strict=True)
     names, width = list(header), len(header)
     needed = max((at + 1 for at, name in enumerate(header) if name), default=0)
+    line = start + 1
     while True:
-        line = start + reader.line_num + 1
         try:
-            cells = next(reader, None)
+            for cells in reader:
+                # Joined files repeat their header.
+                if cells and (cells[0].strip() or "".join(cells).strip()) and cells != names:
+                    yield line, cells if len(cells) == width else _fitted(cells, width, needed)
+                line = start + reader.line_num + 1
+            return
         except csv.Error as error:
             problem = f"has broken quoting ({error}); if quotation marks are plain text here, use --no-quotes"
             if start + reader.line_num > line:  # where the next row begins is anybody's guess
                 raise source.error(problem, line) from None
             yield line, InvalidArgument(problem)
-            continue
-        if cells is None:
-            return
-        if not "".join(cells).strip() or cells == names:  # joined files repeat their header
-            continue
-        if len(cells) == width:
-            yield line, cells
-        elif len(cells) < needed or "".join(cells[width:]).strip():
-            yield line, InvalidArgument(f"has {len(cells)} cells where {needed} are expected")
-        else:
-            yield line, (cells + [""] * width)[:width]
+            line = start + reader.line_num + 1
+
+
+def _fitted(cells: list[str], width: int, needed: int) -> list[str] | InvalidArgument:
+    if len(cells) < needed or "".join(cells[width:]).strip():
+        return InvalidArgument(f"has {len(cells)} cells where {needed} are expected")
+    return (cells + [""] * width)[:width]

@@ -1,7 +1,7 @@
 """The entries of RSS, Atom and JSON Feed, as a table of articles."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from broadsheet.model.errors import InvalidArgument
@@ -16,18 +16,22 @@ _OPENING = 10_000
 class Entry(NamedTuple):
     """Values as the feed gives them, or None. `source` is the feed's own title."""
 
-    id: Any
-    title: Any
-    summary: Any
-    body: Any
-    tags: Any
-    url: Any
-    image: Any
-    language: Any
-    published: Any
-    author: Any
-    source: Any
+    id: Any = None
+    title: Any = None
+    summary: Any = None
+    body: Any = None
+    section: Any = None
+    tags: Any = None
+    url: Any = None
+    image: Any = None
+    language: Any = None
+    published: Any = None
+    author: Any = None
+    source: Any = None
     status: Any = None
+    draft: Any = None
+    post_type: Any = None
+    password: Any = None
 
 
 def from_json_feed(item: Any, feed: dict[str, Any]) -> Entry | InvalidArgument:
@@ -37,9 +41,9 @@ def from_json_feed(item: Any, feed: dict[str, Any]) -> Entry | InvalidArgument:
     author = authors[0] if isinstance(authors, list) else None
     return Entry(
         id=item.get("id"),
-        title=item.get("title"),
+        title=_plain(item.get("title")),
         summary=item.get("summary"),
-        body=item.get("content_html") or item.get("content_text"),
+        body=item.get("content_html") or _plain(item.get("content_text")),
         tags=item.get("tags"),
         url=item.get("url") or item.get("external_url"),
         image=item.get("image") or item.get("banner_image"),
@@ -50,12 +54,20 @@ def from_json_feed(item: Any, feed: dict[str, Any]) -> Entry | InvalidArgument:
     )
 
 
-def table(format: str, entries: Iterable[tuple[Place, Entry | InvalidArgument]]) -> Table:
+def _plain(value: Any) -> Any:
+    return markup.Plain(value) if isinstance(value, str) else value
+
+
+def table(
+    format: str, entries: Iterable[tuple[Place, Entry | InvalidArgument]], update: bool = False
+) -> Table:
+    """With `update`, an entry gains only an id: made-up text would take the place of the stored text."""
+
     def rows() -> Iterator[Row]:
         seen: dict[str, str] = {}  # the time that each id first came with
         for place, entry in entries:
             if isinstance(entry, Entry):
-                entry = _completed(entry)
+                entry = entry._replace(id=_completed(entry).id) if update else _completed(entry)
                 # Some publishers give two stories one id. Both are kept if their times tell them apart.
                 if seen.setdefault(str(entry.id), when := str(entry.published)) != when:
                     entry = entry._replace(id=f"{entry.id} {when}")
@@ -67,15 +79,17 @@ def table(format: str, entries: Iterable[tuple[Place, Entry | InvalidArgument]])
 def _completed(entry: Entry) -> Entry:
     """Feeds may leave out any field, but an article needs an id and a list needs a title."""
     body = entry.body or entry.summary
-    title = entry.title or _headline(str(body or "")) or entry.url
-    id = entry.id or entry.url or hashlib.blake2b(f"{title}\0{body}".encode(), digest_size=8).hexdigest()
+    title = entry.title or _headline(markup.prose, body) or entry.url
+    if not (id := entry.id or entry.url):  # changing this would double what sites import again
+        content = f"{entry.title or _headline(markup.stripped, body) or entry.url}\0{body}"
+        id = hashlib.blake2b(content.encode(), digest_size=8).hexdigest()
     return entry._replace(
         id=id, title=title, body=body, summary=None if entry.summary == body else entry.summary
     )
 
 
-def _headline(body: str) -> str:
-    opening = markup.stripped("body", body[:_OPENING]).strip().partition("\n")[0]
+def _headline(strip: Callable[[str, str], str], body: Any) -> str:
+    opening = strip("body", str(body or "")[:_OPENING]).strip().partition("\n")[0]
     if len(opening) <= HEADLINE:
         return opening
     return (opening[:HEADLINE].rpartition(" ")[0] or opening[:HEADLINE]) + "…"

@@ -1,103 +1,210 @@
-"""Rows to events."""
+"""Rows to events. They come in millions, so a plain column is read whole, and any other cell by cell."""
 
 import shlex
-from collections import Counter
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Callable, Sequence
 from functools import partial
 from hashlib import blake2b
 from typing import Any
 
-from broadsheet.model import EVENT_KINDS, Event
+import numpy as np
+
+from broadsheet.model.attributes import ATTRIBUTES, Attribute
 from broadsheet.model.errors import InvalidArgument
-from broadsheet.model.kinds import KINDS
 from broadsheet.server.importing import values
-from broadsheet.server.importing.columns import NAMES, Layout, key
-from broadsheet.server.importing.dating import dater
+from broadsheet.server.importing.columns import Layout
+from broadsheet.server.importing.dating import Microseconds
+from broadsheet.server.importing.kinds import Kinds
+from broadsheet.server.importing.names import NOBODY, key
 from broadsheet.server.importing.options import Options, Unsettled
+from broadsheet.server.importing.report import Report
+from broadsheet.server.importing.table import Cells, Problems
 from broadsheet.server.newsroom import checks
-from broadsheet.storage.columns import EPOCH, MICROSECOND
+from broadsheet.storage.events import Batch
 
-_KINDS = {name: kind.name for kind in KINDS for name in (kind.name, *kind.aliases.split())}
-_CLICKED = dict.fromkeys(("1", "1.0", "true", "yes", "y", "t"), True)
-_CLICKED |= dict.fromkeys(("0", "0.0", "false", "no", "n", "f"), False)
+_DIGEST = blake2b(digest_size=10)  # copying one is quicker than making one
+_LISTS = {"shown_articles": "impression", "clicked_articles": "click"}
 
 
-def identified(reader: str, article: str, kind: str, time: datetime | None, feed: str, rest: str) -> Event:
-    """An event whose id comes from its content, so that importing it again adds nothing.
+def derived_ids(batch: Batch, times: Sequence[int | None], rests: Sequence[str]) -> list[str]:
+    """Ids made from the events' content, so that importing them again adds nothing.
 
-    `rest` is whatever else sets it apart. The id starts with the time, as `new_event_id`'s does, so that a
-    log in order is appended to the index. Changing this recipe would double what sites import again.
+    `rests` are whatever else sets them apart. An id starts with the time, as `new_event_id`'s does, so that
+    a log in order is appended to the index. Changing this recipe would double what sites import again.
     """
-    micros = 0 if time is None else (time - EPOCH) // MICROSECOND
-    content = f"{reader}\0{article}\0{kind}\0{micros}\0{feed}\0{rest}"
-    id = f"{max(micros // 1000, 0):011x}{blake2b(content.encode(), digest_size=10).hexdigest()}"
-    return Event(reader, article, kind, time, id, feed=feed, undated=time is None)
+    micros = [time or 0 for time in times]
+    columns = (batch["reader"], batch["article"], batch["kind"], map(str, micros), batch["feed"], rests)
+    contents = map(str.encode, map("\0".join, zip(*columns, strict=True)))
+    starts = (np.maximum(np.array(micros, np.int64), 0) // 1000).astype(">u8").tobytes().hex(" ", 8).split()
+    ids = []
+    for start, content in zip(starts, contents, strict=True):
+        (digest := _DIGEST.copy()).update(content)
+        ids.append((start[5:] if start[4] == "0" else start[4:]) + digest.hexdigest())
+    return ids
+
+
+class _Rows:
+    """Some rows, by columns too, and which of them give no event."""
+
+    def __init__(self, rows: Sequence[Cells], problems: Problems) -> None:
+        self.rows, self.columns, self.problems = rows, list(zip(*rows, strict=True)), problems
+        self.left_out: set[int] = set()
+
+    def each(self, read: Callable[[Any], Any], cells: Sequence[Any]) -> list[Any]:
+        """What `read` makes of a cell of each row; None for a row that is bad or left out."""
+        made: list[Any] = [None] * len(cells)
+        for at, cell in enumerate(cells):
+            if at not in self.problems and at not in self.left_out:
+                try:
+                    made[at] = read(cell)
+                except InvalidArgument as error:
+                    self.problems[at] = error
+        return made
 
 
 class Events:
     """Makes the events of one table. A message starts with the field's name."""
 
-    def __init__(self, layout: Layout, options: Options, notes: Counter[str]) -> None:
-        checks.choice("--kind", options.kind, EVENT_KINDS)
-        self._fields, self._others, self._notes = layout.fields, layout.others, notes
-        self._time, self._usual_kind = dater(layout, "time", options, notes), options.kind
-        # Other columns that could name the reader, unless the operator has chosen.
-        usual = () if "reader" in options.map else [key(name) for name in NAMES["events"]["reader"].split()]
-        self._rivals = {at: layout.header[at] for at in layout.others if key(layout.header[at]) in usual}
-        self._identifier = values.text if layout.exported else partial(values.identifier, notes)
+    def __init__(self, layout: Layout, options: Options, report: Report, former_id: int | None) -> None:
+        """`former_id` is a column that was first taken for the events' ids. A batch has it as "former"."""
+        self._layout, self._fields, self._report, self._notes = layout, layout.fields, report, report.notes
+        self.kinds, self._time = Kinds(layout, options, report), Microseconds(layout, options, report.notes)
+        self._text = values.text if layout.exported else partial(values.identifier, report.notes)
+        self._nobody = (frozenset() if layout.exported else NOBODY) | {id.lower() for id in options.nobody}
+        self._former_id, at = former_id, layout.fields.get("article")
+        self._plural = at is not None and key(layout.header[at]).endswith(("ids", "articles", "items"))
 
-    def events(self, position: int, cells: Sequence[Any]) -> list[Event]:
-        """One event; or, for a row that was shown and clicked, an impression and a click."""
-        at, identifier = self._fields, self._identifier
-        reader, article = (
-            identifier("reader", cells[at["reader"]]),
-            identifier("article", cells[at["article"]]),
+    def batch(self, cells: Sequence[Cells], problems: Problems) -> Batch:
+        """The events of the good rows. The bad ones join `problems`."""
+        rows = _Rows(cells, problems)
+        kinds: list[Any] | None = self.kinds.quickly(rows.columns)
+        simple = kinds is not None and self._fields.keys().isdisjoint(_LISTS)
+        if kinds is None:
+            kinds = rows.each(self.kinds.of, cells)
+            rows.left_out.update(at for at, each in enumerate(kinds) if each == ())
+        made = {"reader": self._readers(rows), "kind": kinds}
+        articles = (
+            values.plain_ids(rows.columns[self._fields["article"]]) if simple and not self._plural else None
         )
-        if not reader:
-            self._check_no_rival(cells)
-        time = self._time(cells)
-        feed = identifier("feed", cells[at["feed"]]) if "feed" in at else ""
-        id = identifier("id", cells[at["id"]]) if "id" in at else ""
-        if time is None:
-            self._notes["an event with no time is history: it shapes its reader's taste, but no trend"] += 1
-            if "time" not in at:
-                self._notes["no column gives the time; if one does, --map time=COLUMN"] += 1
-        rest = ""
-        for other in self._others:
-            cell = cells[other]
-            if text := (repr(cell) if isinstance(cell, list | dict) else values.text("", cell).strip()):
-                rest += text + "\0"
-        made: list[Event] = []
-        for kind in self._kinds(cells):
-            if id and not made:
-                made.append(Event(reader, article, kind, time, id, feed=feed, undated=time is None))
-            else:
-                made.append(identified(reader, article, kind, time, feed, rest + id))
+        made["article"] = articles or rows.each(self._actions, list(zip(cells, kinds, strict=True)))
+        made["time"] = self._time.quickly(rows.columns) or rows.each(self._time.of, cells)
+        made |= {attribute.name: self._attribute(rows, attribute) for attribute in ATTRIBUTES}
+        made |= {"id": self._ids(rows, self._fields.get("id")), "rest": self._rests(rows)}
+        if self._former_id is not None:
+            made["former"] = [str(cell or "").strip() for cell in rows.columns[self._former_id]]
+        if problems or rows.left_out or not articles:
+            made = _spread(made, {*problems, *rows.left_out}, listed=not articles)
+        self._report.left_out += len(rows.left_out)
+        return self._identified(made)
+
+    def _identified(self, made: Batch) -> Batch:
+        rests, given, times = made.pop("rest"), made["id"], made["time"]
+        if undated := times.count(None):
+            self._notes["an event with no time is history: it shapes its reader's taste, but no trend"] += (
+                undated
+            )
+            if "time" not in self._fields:
+                self._notes["no column gives the time; if one does, --map time=COLUMN"] += undated
+        if not all(given):
+            derived = derived_ids(
+                made, times if "time" in self._layout.id_fields else [0] * len(times), rests
+            )
+            made["id"] = (
+                [id or other for id, other in zip(given, derived, strict=True)] if any(given) else derived
+            )
         return made
 
-    def _check_no_rival(self, cells: Sequence[Any]) -> None:
-        """Skipping rows with no account's id would lose every anonymous reader."""
-        for at, name in self._rivals.items():
-            if cells[at] is not None and str(cells[at]).strip():
-                raise Unsettled(
-                    f"reader: is empty, but {checks.quoted(name)} is not; to keep every reader, use "
-                    f"--map {shlex.quote(f'reader={name}')}, or else --map this column and use --skip-bad"
-                )
+    def _readers(self, rows: _Rows) -> list[Any]:
+        readers = values.plain_ids(rows.columns[self._fields["reader"]])
+        if readers and self._nobody.isdisjoint(map(str.lower, set(readers))):
+            return readers
+        readers = rows.each(self._reader, rows.rows)
+        rows.left_out.update(at for at, reader in enumerate(readers) if reader == "")
+        return readers
 
-    def _kinds(self, cells: Sequence[Any]) -> tuple[str, ...]:
-        if "kind" in self._fields and (word := values.trimmed("kind", cells[self._fields["kind"]])):
-            if word in EVENT_KINDS:
-                return (word,)
-            kind = _KINDS.get(key(word), word)
-            checks.choice("kind", kind, EVENT_KINDS)
-            if key(word) != kind:
-                self._notes[f"{key(word)!r} is read as {kind!r}"] += 1
-            return (kind,)
-        if "clicked" not in self._fields:
-            return (self._usual_kind,)
-        word = values.trimmed("clicked", cells[self._fields["clicked"]])
-        if word.lower() not in _CLICKED:
-            raise InvalidArgument(f"clicked: {checks.quoted(word)} is neither 1 nor 0, true nor false")
-        self._notes["each row is an impression, and a click too if it was clicked"] += 1
-        return ("impression", "click") if _CLICKED[word.lower()] else ("impression",)
+    def _reader(self, cells: Cells) -> str:
+        """Empty for nobody."""
+        cell = cells[self._fields["reader"]]
+        word = values.trimmed("reader", cell).lower()
+        if word and word not in self._nobody:
+            return self._id("reader", cell)
+        for at in self._layout.rivals.get("reader", ()):  # such as a cookie's id, beside an account's
+            if cells[at] is not None and str(cells[at]).strip().lower() not in ("", *self._nobody):
+                name, given = self._layout.header[at], checks.quoted(word) if word else "empty"
+                raise Unsettled(
+                    f"reader: is {given}, but {checks.quoted(name)} is not; "
+                    f"to keep every reader, use --map {shlex.quote(f'reader={name}')}"
+                )
+        checks.identifier("reader", word)
+        self._notes[f"an event is left out if its reader is {checks.quoted(word)}, which means nobody"] += 1
+        return ""
+
+    def _actions(self, row: tuple[Cells, Any]) -> list[tuple[str, str, bool]]:
+        """A row's events, each as its article, its kind, and whether it may take the row's id."""
+        cells, kinds = row[0], (row[1],) if isinstance(row[1], str) else row[1]
+        actions = []
+        for field in ("article", *_LISTS):
+            if field in self._fields:
+                cell, its_kinds = cells[self._fields[field]], (_LISTS[field],) if field in _LISTS else kinds
+                listed = None if self._layout.exported else values.ids(cell, self._plural or field in _LISTS)
+                checks.count(field, listed or ())
+                for each in [cell] if listed is None else listed:
+                    article = self._id(field, each)
+                    actions += [(article, kind, listed is None and kind == kinds[0]) for kind in its_kinds]
+        if not actions:
+            self._notes["a row is left out if it lists no article"] += 1
+            self._report.left_out += 1
+        return actions
+
+    def _id(self, field: str, cell: Any, *, optional: bool = False) -> str:
+        if (id := self._text(field, cell)) or not optional:
+            checks.identifier(field, id)
+        return id
+
+    def _ids(self, rows: _Rows, at: int | None) -> list[Any]:
+        if at is None:
+            return [""] * len(rows.rows)
+        return values.plain_ids(rows.columns[at]) or rows.each(
+            partial(self._id, "id", optional=True), rows.columns[at]
+        )
+
+    def _attribute(self, rows: _Rows, attribute: Attribute) -> list[Any]:
+        name, kind, default = attribute
+        if name not in self._fields:
+            return [default] * len(rows.rows)
+
+        def read(cell: Any) -> Any:
+            value = self._text(name, cell) if kind is str else values.typed(name, cell, kind)
+            if value is None:
+                return default
+            checks.attribute(name, value)
+            return value
+
+        cells = rows.columns[self._fields[name]]
+        return (values.plain_ids(cells) if kind is str else None) or rows.each(read, cells)
+
+    def _rests(self, rows: _Rows) -> list[str]:
+        """The text of each row's other columns, which are not stored but tell its events apart."""
+        parts = []
+        for cells in (rows.columns[at] for at in self._layout.id_others):
+            texts = values.plain_texts(cells) or rows.each(_as_text, cells)
+            parts.append([text + "\0" if text else "" for text in texts])
+        if len(parts) == 1:
+            return parts[0]
+        return list(map("".join, zip(*parts, strict=True))) if parts else [""] * len(rows.rows)
+
+
+def _as_text(cell: Any) -> str:
+    return repr(cell) if isinstance(cell, list | dict) else values.text("", cell).strip()
+
+
+def _spread(by_row: Batch, omitted: set[int], *, listed: bool) -> Batch:
+    """From a value for each row to one for each event. If `listed`, a row's "article" is its `_actions`."""
+    kept = [at for at in range(len(by_row["id"])) if at not in omitted]
+    rows = [at for at in kept for _ in by_row["article"][at]] if listed else kept
+    made = {name: [column[at] for at in rows] for name, column in by_row.items()}
+    for number, action in enumerate(each for at in kept for each in by_row["article"][at]) if listed else ():
+        made["article"][number], made["kind"][number], takes_id = action
+        if not takes_id:
+            made["rest"][number] += made["id"][number]
+            made["id"][number] = ""
+    return made

@@ -1,4 +1,4 @@
-"""RSS and Atom."""
+"""RSS and Atom, WordPress's exports among them."""
 
 import re
 from calendar import timegm
@@ -12,19 +12,16 @@ from xml.sax import SAXParseException
 import feedparser
 
 from broadsheet.model.errors import InvalidArgument
-from broadsheet.server.importing import entries
+from broadsheet.server.importing import entries, sitemaps, xml_files
+from broadsheet.server.importing.entries import Entry
+from broadsheet.server.importing.markup import Plain
 from broadsheet.server.importing.options import Options, Unsettled
-from broadsheet.server.importing.source import MB, Source
+from broadsheet.server.importing.source import Source
 from broadsheet.server.importing.table import Table
 from broadsheet.server.importing.times import Times
 
-#: In bytes. feedparser holds the whole feed in memory.
-LARGEST = 32 * MB
-
 _CUT_SHORT = ("no element found", "unclosed token", "unclosed CDATA section", "partial character")
-_ROOT = re.compile(rb"<[a-zA-Z]")
-# Any entity but a short one, such as <!ENTITY nbsp "&#160;">, can make a small feed unpack to a huge one.
-_GROWING_ENTITY = re.compile(rb'<!ENTITY\s+(?!\w+\s+"(?:&#\w+;|[^&%<"]{0,40})"\s*>)\S')
+_MEDIA_PREFIX = re.compile(rb"""xmlns:([\w.-]+)\s*=\s*["']https?://search\.yahoo\.com/mrss""")
 #: In any language, before a day and a month's name. Italian's "mar," is not March.
 _WEEKDAY = re.compile(r"^[^\d,]+, *(?=\d\d? [^\W\d])")
 #: Zones that are ambiguous elsewhere, but North American in a feed, as feedparser knows.
@@ -32,29 +29,51 @@ _AMERICAN = re.compile(r" (CST|A[SD]T|[AECMP]T)$")
 
 
 def read(source: Source, options: Options) -> Table:
-    if source.path.stat().st_size > LARGEST:
-        raise source.error(f"is larger than the limit of {LARGEST // MB} MB for RSS and Atom")
-    if source.encoding:
-        data, headers = "".join(source.lines()).encode(), {"content-type": "application/xml; charset=utf-8"}
-    else:
-        data, headers = source.path.read_bytes(), {}
-    if _GROWING_ENTITY.search(_ROOT.split(data.replace(b"\0", b""), maxsplit=1)[0]):
-        raise source.error("declares XML entities that nest or name other files, which are not unpacked")
+    data = xml_files.document(source, source.content_type)
+    if (root := xml_files.root(data)) == "urlset":
+        return sitemaps.read(source, data)
+    if root == "sitemapindex":
+        raise source.error("is an index of sitemaps; import the news sitemaps that it names")
+    table, unnamed = _table(source, _with_captions_apart(data), options)
+    # Release 0.1 took no notice of the header, and took captions for text. Either can show in an id.
+    former = xml_files.document(source, None) if source.content_type else data
+    if unnamed or former != data:
+        rows, old = list(table.rows), _table(source, former, options)[0].rows
+        pairs = zip(rows, old, strict=False)
+        ids = {
+            new.id: was.id
+            for (_, new), (_, was) in pairs
+            if isinstance(new, Entry) and isinstance(was, Entry)
+        }
+        return replace(table, rows=iter(rows), former_ids=ids)
+    return table
+
+
+def _with_captions_apart(data: bytes) -> bytes:
+    """feedparser takes a picture's title and description for the entry's own, so they get other names."""
+    declared = _MEDIA_PREFIX.search(data)
+    prefix = re.escape(declared[1]) if declared else b"media"
+    return re.sub(rb"(</?%b:)(description|title)(?=[\s>/])" % prefix, rb"\1own_\2", data)
+
+
+def _table(source: Source, data: bytes, options: Options) -> tuple[Table, bool]:
+    """And whether an entry has neither an id nor a link."""
     # Given a stream, feedparser fetches nothing. Its sanitiser is slow, and the HTML is stripped anyway.
-    parsed = feedparser.parse(
-        BytesIO(data), response_headers=headers, sanitize_html=False, resolve_relative_uris=False
-    )
-    fault = parsed.get("bozo_exception")
-    if not parsed.entries and not parsed.get("version"):
+    # It is not told the address, by which it would change relative ids as well as links.
+    parsed = feedparser.parse(BytesIO(data), sanitize_html=False, resolve_relative_uris=False)
+    fault, version = parsed.get("bozo_exception"), parsed.get("version")
+    if not parsed.entries and not version:
         raise source.error("is not an RSS or Atom feed; for another kind of file, give --format")
     # Many feeds are not well formed and still read well, but one that stops short has lost entries.
     if isinstance(fault, SAXParseException) and fault.getMessage() in _CUT_SHORT:
         raise source.error("ends before the feed does", fault.getLineNumber())
-    dates = _Dates(options)
+    dates, atom = _Dates(options), str(version).startswith("atom")
     rows = [
-        (f"entry {number}", _entry(each, parsed.feed, dates)) for number, each in enumerate(parsed.entries, 1)
+        (f"entry {n}", _entry(each, parsed.feed, dates, atom)) for n, each in enumerate(parsed.entries, 1)
     ]
-    return replace(entries.table(parsed.get("version") or "rss", rows), notes=dates.notes)
+    table = entries.table(version or "rss", rows, options.update)
+    unnamed = not all(each.get("id") or each.get("link") for each in parsed.entries)
+    return replace(table, notes=dates.notes, base=parsed.feed.get("link")), unnamed
 
 
 class _Dates:
@@ -100,22 +119,32 @@ class _Dates:
             return moment
 
 
-def _entry(entry: Any, feed: Any, dates: _Dates) -> entries.Entry | InvalidArgument:
+def _entry(entry: Any, feed: Any, dates: _Dates, atom: bool) -> Entry | InvalidArgument:
     try:
-        published = dates.of(entry)
+        # WordPress dates a draft in the year -1.
+        published = None if " -0001 " in dict.get(entry, "published", "") else dates.of(entry)
     except Unsettled as error:
         return error
+    title, media = entry.get("title"), entry.get("media_content", ())
+    plain = atom and title and entry.get("title_detail", {}).get("type") == "text/plain"
+    body = max((content.value for content in entry.get("content", ())), key=len, default=None)
+    if not (body or entry.get("summary") or all(map(_is_picture, media))):  # as on a video's page
+        body = entry.get("media_own_description")
+    tags = [tag for tag in entry.get("tags", ()) if tag.term]
     pictures = [
         *entry.get("media_thumbnail", ()),
-        *(each for each in entry.get("media_content", ()) if _is_picture(each)),
+        *(each for each in media if _is_picture(each)),
         *filter(_is_picture, entry.get("enclosures", ())),
     ]
-    return entries.Entry(
+    return Entry(
         id=entry.get("id"),
-        title=entry.get("title"),
-        summary=entry.get("summary"),
-        body=max((content.value for content in entry.get("content", ())), key=len, default=None),
-        tags=[tag.term for tag in entry.get("tags", ()) if tag.term],
+        title=Plain(title)
+        if plain
+        else title or (None if all(map(_is_picture, media)) else entry.get("media_own_title")),
+        summary=entry.get("excerpt_encoded") or entry.get("summary"),
+        body=body,
+        section=[tag.term for tag in tags if _is_category(tag)],
+        tags=[tag.term for tag in tags],
         url=entry.get("link"),
         image=next((each.get("url") or each.get("href") for each in pictures), None),
         language=feed.get("language"),
@@ -123,7 +152,14 @@ def _entry(entry: Any, feed: Any, dates: _Dates) -> entries.Entry | InvalidArgum
         author=entry.get("author"),
         source=feed.get("title"),
         status=entry.get("wp_status"),
+        draft=entry.get("app_draft"),
+        post_type=entry.get("wp_post_type"),
+        password=entry.get("wp_post_password"),
     )
+
+
+def _is_category(tag: Any) -> bool:
+    return "://" not in tag.term and not str(tag.get("scheme")).endswith(("post_tag", "post_format"))
 
 
 def _is_picture(media: Any) -> bool:

@@ -6,17 +6,20 @@ from pathlib import PurePath
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.importing import delimited, objects, values
+from broadsheet.server.importing.columns import Matcher
 from broadsheet.server.importing.options import Options
 from broadsheet.server.importing.source import BYTE_ORDER_MARK, MB, Source
-from broadsheet.server.importing.table import Fit, Table
+from broadsheet.server.importing.table import Table
 from broadsheet.server.newsroom import checks
 
 FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "feed")
 
 
-def read(source: Source, fit: Fit, options: Options) -> Table:
-    format = options.format or _recognised(source)
+def read(source: Source, matcher: Matcher, options: Options) -> Table:
+    format, fit = options.format or _recognised(source), matcher.fit
     checks.choice("--format", format, FORMATS)
+    if options.records and format != "json":
+        raise source.error(f"is {format}, and --records is only for a JSON document")
     match format:
         case "parquet":
             from broadsheet.server.importing import parquet
@@ -31,7 +34,7 @@ def read(source: Source, fit: Fit, options: Options) -> Table:
 
             return feeds.read(source, options)
         case "json":
-            return objects.read_document(source, fit)
+            return objects.read_document(source, matcher, options)
         case "jsonl":
             return objects.read_lines(source)
     return delimited.read(source, fit, quotes=options.quotes)

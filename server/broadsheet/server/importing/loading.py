@@ -1,146 +1,98 @@
 """The two steps of every import: check all rows, then commit them in chunks."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict
-from tempfile import TemporaryFile
-from typing import Any, Self, TypeAlias
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from itertools import islice
+from typing import Any
 
-from broadsheet.model import Article, Event
 from broadsheet.model.errors import InvalidArgument
-from broadsheet.server.importing.options import Options, Unsettled
-from broadsheet.server.importing.report import PROBLEMS, SAMPLE, Report
-from broadsheet.server.importing.source import Source
-from broadsheet.server.importing.spool import Record, Spool
-from broadsheet.server.importing.table import Place, Row
+from broadsheet.server.importing.faults import Faults
+from broadsheet.server.importing.options import Options
+from broadsheet.server.importing.report import SAMPLE, Report
+from broadsheet.server.importing.spool import Chunk, Spool
+from broadsheet.server.importing.table import Cells, Problems, Row
 from broadsheet.server.importing.values import plain
-from broadsheet.server.newsroom import checks
 from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.server.progress import Progress
-from broadsheet.storage import Database, imports, opt_outs, site
+from broadsheet.storage import Database, site
 
-#: Makes a row's records from its position, counted from 0, and its cells.
-Maker: TypeAlias = Callable[[int, Sequence[Any]], Sequence[Record]]
+_CELLS_AT_A_TIME = 100_000
+#: Longer than SQLite's longest sleep between a waiting writer's attempts, which is 0.1.
+_TURN_SECONDS = 0.12
 
 
-class Load:
-    """One file on its way into the database, filling in `report` as it goes. Use it in a `with` block."""
+class Load(ABC):
+    """One file on its way into the database, filling in `report` as it goes."""
 
-    def __init__(self, database: Database, source: Source, options: Options, report: Report) -> None:
-        self._source, self._options, self.report = source, options, report
-        self._intake = Intake(database)
-        self._space = self._intake.space()
+    rows_at_a_time: int
 
-    def __enter__(self) -> Self:
-        self._file = TemporaryFile()
-        self._spool = Spool(self._file, self.report.what)
-        return self
+    def __init__(self, database: Database, spool: Spool, options: Options, report: Report) -> None:
+        self._database, self._spool, self._options, self.report = database, spool, options, report
 
-    def __exit__(self, *exception: object) -> None:
-        self._file.close()
+    @abstractmethod
+    def _check(self, positions: Sequence[int], rows: Sequence[Cells], problems: Problems) -> None:
+        """Spools and counts the records of the good rows. The bad ones join `problems`.
 
-    def check(self, rows: Iterable[Row], make: Maker, columns: Mapping[str, str], progress: Progress) -> int:
-        """Counts the rows. Raises InvalidArgument at the first bad one, unless those are to be skipped.
-
-        `columns` names each field's column, for messages.
+        `positions` are the rows' places in the table, counted from 0.
         """
-        report, stage, count = self.report, f"checking {self.report.what}", 0
-        keep = self._sample if self._options.dry_run else self._spool.add
-        check: Callable[[Any], None] = checks.event if report.what == "events" else self._check_with_vector
-        for count, (place, cells) in enumerate(rows, 1):
-            try:
-                if isinstance(cells, InvalidArgument):
-                    raise cells
-                records = make(count - 1, cells)
-                for record in records:
-                    check(record)
-            except InvalidArgument as error:
-                self._refuse(place, columns, error)
-                continue
-            for record in records:
-                keep(record)
-            report.read += len(records)
-            if count % 2000 == 0:
-                progress(stage, report.read, None)
-        if report.skipped and not report.read:
-            raise InvalidArgument(f"{report.problems[0]}; no row is good")
-        progress(stage, report.read, report.read)
+
+    @abstractmethod
+    def _store(self, intake: Intake, chunk: Chunk, began: int) -> None:
+        """Commits a chunk. `began` is the database's version before the first."""
+
+    def check(self, rows: Iterator[Row], width: int, faults: Faults, progress: Progress) -> int:
+        """Counts the rows. Raises InvalidArgument if one is bad, unless those are to be skipped."""
+        stage, count = f"checking {self.report.what}", 0
+        size = max(1, min(self.rows_at_a_time, _CELLS_AT_A_TIME // width))
+        try:
+            while not faults.is_hopeless(count) and (some := list(islice(rows, size))):
+                for at, error in sorted(self._problems_of(count, [cells for _, cells in some]).items()):
+                    faults.add(some[at][0], error)
+                count += len(some)
+                progress(stage, self.report.read, None)
+        except InvalidArgument as error:
+            raise faults.refused or error from None
+        faults.conclude(count)
+        progress(stage, self.report.read, self.report.read)
         return count
 
-    def store(self, progress: Progress) -> None:
-        """Commits what passed `check`, unless this is a dry run."""
-        if self._options.dry_run:
-            return
-        with self._intake.database.read() as transaction:
-            began = site.get(transaction).version
-        done = 0
+    def _problems_of(self, start: int, rows: list[Any]) -> Problems:
+        problems: Problems = {}
+        if not any(issubclass(kind, InvalidArgument) for kind in set(map(type, rows))):
+            self._check(range(start, start + len(rows)), rows, problems)
+            return problems
+        unread = {at: cells for at, cells in enumerate(rows) if isinstance(cells, InvalidArgument)}
+        if places := [at for at in range(len(rows)) if at not in unread]:
+            self._check([start + at for at in places], [rows[at] for at in places], problems)
+        return unread | {places[at]: error for at, error in problems.items()}
+
+    def store(self, database: Database, progress: Progress) -> None:
+        """Commits what passed `check`."""
+        intake, began, done, held = Intake(database), _version(database), 0, 0.0
         for chunk in self._spool:
-            if self.report.what == "events":
-                self._record(chunk)
-            else:
-                self._put(chunk, began)
-            done += len(chunk)
-            progress(f"storing {self.report.what}", done, self.report.read)
+            _give_way(database, held)
+            started = time.monotonic()
+            self._store(intake, chunk, began)
+            held, done = time.monotonic() - started, done + len(next(iter(chunk.values())))
+            progress(f"storing {self.report.what}", min(done, self.report.read), self.report.read)
 
-    def _record(self, events: Sequence[Event]) -> None:
-        report = self.report
-        with self._intake.database.read() as transaction:
-            out = opt_outs.among(transaction, (event.reader for event in events))
-            known = imports.versions(transaction, "articles", list({event.article for event in events}))
-        allowed = [event for event in events if event.reader not in out]
-        added = self._intake.record(allowed)
-        report.added += added
-        report.repeated += len(allowed) - added
-        report.opted_out += len(events) - len(allowed)
-        if waiting := sum(event.article not in known for event in allowed):
-            report.notes["an event counts only once an article with its id is stored, and none is yet"] += (
-                waiting
-            )
+    def _sample(self, record: Any) -> None:
+        if self._options.dry_run and len(self.report.sample) < SAMPLE:
+            shown = {field.name: getattr(record, field.name) for field in fields(record)}
+            if shown.get("vector") is not None:
+                shown["vector"] = f"{len(record.vector)} values"
+            self.report.sample.append({name: plain(name, value) for name, value in shown.items() if value})
 
-    def _put(self, records: Sequence[Any], began: int) -> None:
-        """A stored record that is newer than `began` is taken to be from this file."""
-        report = self.report
-        with self._intake.database.read() as transaction:
-            ids = [record.id for record in records]
-            out = opt_outs.among(transaction, ids) if report.what == "readers" else set()
-            allowed = [id for id in ids if id not in out]
-            stored = imports.versions(transaction, report.what, allowed)
-        (self._intake.put_articles if report.what == "articles" else self._intake.put_readers)(records)
-        added, replaced = len(set(allowed)) - len(stored), sum(each <= began for each in stored.values())
-        report.added += added
-        report.replaced += replaced
-        report.repeated += len(allowed) - added - replaced
-        report.opted_out += len(ids) - len(allowed)
 
-    def _check_with_vector(self, record: Any) -> None:
-        if isinstance(record, Article):
-            checks.article(record)
-            if (file := self._options.vectors) and record.vector is None:
-                raise InvalidArgument(f"id: {checks.quoted(record.id)} has no vector in {file}")
-        else:
-            checks.reader(record)
-            if record.vector is None:
-                return
-        space = self._space.decided_by(record.vector)
-        space.check(record)
-        self._space = space  # only a good record settles where vectors come from
+def _version(database: Database) -> int:
+    with database.read() as transaction:
+        return site.get(transaction).version
 
-    def _refuse(self, place: Place, columns: Mapping[str, str], error: InvalidArgument) -> None:
-        field, _, cause = str(error).partition(": ")
-        if field in columns:
-            located = self._source.error(cause, place, checks.quoted(columns[field]))
-        else:
-            located = self._source.error(str(error), place)
-        if isinstance(error, Unsettled):
-            raise located from None
-        if not self._options.skip_bad:
-            raise InvalidArgument(f"{located} (--skip-bad leaves such rows out)") from None
-        self.report.skipped += 1
-        if len(self.report.problems) < PROBLEMS:
-            self.report.problems.append(str(located))
 
-    def _sample(self, record: Record) -> None:
-        if len(self.report.sample) < SAMPLE:
-            fields = asdict(record)
-            if not isinstance(record, Event) and record.vector is not None:
-                fields["vector"] = f"{len(record.vector)} values"
-            self.report.sample.append({name: plain(name, value) for name, value in fields.items() if value})
+def _give_way(database: Database, seconds: float) -> None:
+    """Leaves the write lock to others for as long as they use it, up to about the time that a chunk took."""
+    deadline, seen = time.monotonic() + seconds, None
+    while time.monotonic() + _TURN_SECONDS < deadline and seen != (seen := _version(database)):
+        time.sleep(_TURN_SECONDS)

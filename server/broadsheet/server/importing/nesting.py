@@ -7,9 +7,47 @@ from typing import Any
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.importing import values
+from broadsheet.server.importing.columns import Matcher, roots
+from broadsheet.server.importing.names import CREATED, DELETED, VAGUE_NAMES, WRAPPERS, key, keys
 from broadsheet.server.importing.source import Source
-from broadsheet.server.importing.table import Row, Table
+from broadsheet.server.importing.table import Row, Sample, Table
 from broadsheet.server.newsroom.checks import quoted
+
+_MARKS = keys(" ".join([CREATED, DELETED, *VAGUE_NAMES.values()]))
+
+
+def paths(matcher: Matcher, table: Table, sample: Sample) -> dict[str, int]:
+    """The paths that `--map` gives, and the usual ones that the first rows have, with their columns."""
+    header, mapped = table.header, matcher.paths(table.header)
+    if matcher.what != "articles" and not matcher.missing(matcher.fields(header)):
+        return mapped  # the other columns go into events' ids as they are
+    usual = list(matcher.usual_paths)
+    if matcher.what == "articles" and {"title", "body"}.isdisjoint(matcher.fields(header, nested=False)):
+        known = {name for names in matcher.names.values() for name in names} | _MARKS
+        for root, at in ((name, at) for at, name in enumerate(header) if name in WRAPPERS):
+            inner = {
+                name: None
+                for cells in sample
+                if isinstance(each := _opened(cells[at]), dict)
+                for name in each
+            }
+            usual += [f"{root}.{name}" for name in inner if key(name) in known and "." not in name]
+    for path, at in roots(header, usual).items():
+        found = []
+        for cells in sample:
+            with suppress(LookupError):
+                found.append(_taken(_opened(cells[at]), path.split(".")[1:], keep=True))
+        if found and all(map(values.is_flat, found)) and key(path) not in map(key, mapped):
+            mapped[path] = at
+    return mapped
+
+
+def _opened(cell: Any) -> Any:
+    """A cell's value, out of JSON text if need be; None for other text."""
+    try:
+        return values.loads(cell) if isinstance(cell, str) else cell
+    except InvalidArgument:
+        return None
 
 
 def lifted(source: Source, table: Table, paths: Mapping[str, int]) -> Table:
@@ -27,8 +65,8 @@ def lifted(source: Source, table: Table, paths: Mapping[str, int]) -> Table:
             cells = list(given)
             for path, at in paths.items():
                 found = None
-                with suppress(LookupError, InvalidArgument):
-                    whole = values.loads(cells[at]) if isinstance(cells[at], str) else cells[at]
+                with suppress(LookupError):
+                    whole = _opened(cells[at])
                     found = _taken(whole, path.split(".")[1:])
                     cells[at] = whole or None
                     unseen.discard(path)
@@ -40,13 +78,27 @@ def lifted(source: Source, table: Table, paths: Mapping[str, int]) -> Table:
     return replace(table, header=[*table.header, *paths], rows=rows()) if paths else table
 
 
-def _taken(value: Any, steps: list[str]) -> Any:
-    """Raises LookupError if the steps lead nowhere. A number steps into a list."""
-    for left, step in zip(reversed(range(len(steps))), steps, strict=True):
+def _taken(value: Any, steps: list[str], *, keep: bool = False) -> Any:
+    """Raises LookupError if the steps lead nowhere. In a list, a step is a position or an element's key."""
+    for number, step in enumerate(steps, 1):
         if isinstance(value, dict):
-            value = value[step] if left else value.pop(step)
-        elif isinstance(value, list) and step.isdecimal():
+            value = value[step] if keep or number < len(steps) else value.pop(step)
+        elif not isinstance(value, list):
+            raise LookupError(step)
+        elif step.isdecimal():
             value = value[int(step)]
         else:
-            raise LookupError(step)
+            return _keyed(value, step, steps[number:])
     return value
+
+
+def _keyed(pairs: list[Any], name: str, steps: list[str]) -> Any:
+    """From a list like [{"key": "page", "value": {"string_value": "/a1", "int_value": null}}]."""
+    for pair in pairs:
+        if isinstance(pair, dict) and name in (pair.get("key"), pair.get("name")) and "value" in pair:
+            value = _taken(pair["value"], steps[steps[:1] == ["value"] :], keep=True)
+            given = (
+                [each for each in value.values() if each is not None] if isinstance(value, dict) else [value]
+            )
+            return value if len(given) > 1 else next(iter(given), None)
+    raise LookupError(name)

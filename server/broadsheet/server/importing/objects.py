@@ -1,13 +1,17 @@
 """JSON and JSON Lines. The header is every key that any record has, so a first pass collects those."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from broadsheet.model.errors import InvalidArgument
-from broadsheet.server.importing import entries, values
+from broadsheet.server.importing import entries, lists, values
+from broadsheet.server.importing.columns import Matcher
+from broadsheet.server.importing.options import Options
 from broadsheet.server.importing.source import LONGEST_ROW, Source
-from broadsheet.server.importing.streaming import MOST_KEYS, Path, elements
-from broadsheet.server.importing.table import Fit, Place, Table, best_header
+from broadsheet.server.importing.streaming import MOST_KEYS, elements, survey
+from broadsheet.server.importing.table import Place, Table
 
 Objects: TypeAlias = Iterator[tuple[Place, Any]]
 
@@ -24,46 +28,48 @@ def read_lines(source: Source) -> Table:
     header: dict[str, None] = {}
     for place, record in objects():
         if isinstance(record, dict):
-            _widen(source, header, record, place)
+            header.update(dict.fromkeys(record))
+            _check_keys(source, header, place)
     if not header:
         for place, record in objects():
             raise source.error(str(_cells(record, ()) or "has no fields"), place)
     return _table("jsonl", list(header), objects())
 
 
-def read_document(source: Source, fit: Fit) -> Table:
-    """A list of records, a list wrapped in objects such as {"data": [...]}, one record, or a JSON Feed."""
-    lists: dict[Path, dict[str, None]] = {}
-    outside: dict[str, Any] = {}
-    for path, place, record in elements(source, outside):
-        if isinstance(record, dict):
-            _widen(source, lists.setdefault(path, {}), record, place)
-
-    def listed(wanted: Path) -> Objects:
-        return ((place, record) for path, place, record in elements(source, {}) if path == wanted)
-
-    def whole() -> Objects:
-        if source.path.stat().st_size > LONGEST_ROW:
-            raise source.error(f"is one record, longer than the limit of {LONGEST_ROW:,} characters")
-        yield 1, values.loads("".join(source.lines()))
-
-    if "jsonfeed.org" in str(outside.get("version")):
-        items = ((place, entries.from_json_feed(item, outside)) for place, item in listed(("items",)))
-        return entries.table("json feed", items)
-    candidates: list[tuple[Sequence[str], Path | None]] = [(list(keys), path) for path, keys in lists.items()]
-    wraps_nothing = [] in outside.values() and not fit(list(outside))
-    if outside and not wraps_nothing and all(fit(list(outside)) > fit(keys) for keys, _ in candidates):
-        candidates = [(list(outside), None)]
-    if (found := best_header(candidates, fit)) is None:
-        for _, place, _ in elements(source, {}):
-            raise source.error("is not a JSON object with fields", place)
-        return _table("json", [], iter(()))
-    header, best = found
-    return _table("json", header, whole() if best is None else listed(best))
+def read_document(source: Source, matcher: Matcher, options: Options) -> Table:
+    """A list of records, however deep it lies; one record; or a JSON Feed."""
+    found, fit = survey(source), matcher.fit
+    outside, notes = found.outside, Counter[str]()
+    if options.records:
+        path = lists.named(source, found, options.records)
+    elif "jsonfeed.org" in str(outside.get("version")):
+        items = (
+            (place, entries.from_json_feed(item, outside)) for place, item in elements(source, ("items",))
+        )
+        return replace(
+            entries.table("json feed", items, options.update), base=str(outside.get("home_page_url"))
+        )
+    else:
+        headers = [list(found.lists[path]) for path in lists.choices(found, matcher)]
+        wraps_nothing = [] in outside.values() and not fit(list(outside))
+        if outside and not wraps_nothing and all(fit(list(outside)) > fit(header) for header in headers):
+            return _table("json", list(outside), _whole(source))
+        if not headers:
+            for place, _ in () if found.mixed is None else elements(source, found.mixed):
+                raise source.error("is not a JSON object with fields", place)
+            return _table("json", [], iter(()))
+        path = lists.chosen(source, found, matcher, notes)
+    _check_keys(source, found.lists[path])
+    return replace(_table("json", list(found.lists[path]), elements(source, path)), notes=notes)
 
 
-def _widen(source: Source, header: dict[str, None], record: dict[str, Any], place: Place) -> None:
-    header.update(dict.fromkeys(record))
+def _whole(source: Source) -> Objects:
+    if source.path.stat().st_size > LONGEST_ROW:
+        raise source.error(f"is one record, longer than the limit of {LONGEST_ROW:,} characters")
+    yield 1, values.loads("".join(source.lines()))
+
+
+def _check_keys(source: Source, header: dict[str, None], place: Place | None = None) -> None:
     if len(header) > MOST_KEYS:
         raise source.error(f"brings the number of different keys past the limit of {MOST_KEYS:,}", place)
 

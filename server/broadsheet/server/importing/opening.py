@@ -13,10 +13,11 @@ from pathlib import Path
 from shutil import copyfileobj
 from tempfile import TemporaryDirectory
 from typing import IO
-from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.parse import unquote_to_bytes, urljoin, urlsplit
 from urllib.request import Request, urlopen
 
 from broadsheet.model.errors import InvalidArgument
+from broadsheet.server.importing.links import is_web
 from broadsheet.server.importing.source import MB, Source
 
 LARGEST_DOWNLOAD, DOWNLOAD_WAIT_SECONDS = 256 * MB, 30
@@ -30,27 +31,28 @@ def opened(location: str, encoding: str | None = None) -> Iterator[Source]:
     with TemporaryDirectory(prefix="broadsheet-") as folder:
         copy, unpacked = Path(folder, "copy"), Path(folder, "unpacked")
         name = "standard input" if location == "-" else location
+        url = content_type = None
         try:
             if location == "-":
                 _copy(sys.stdin.buffer, copy)
-            elif location.lower().startswith(("http://", "https://")):
+            elif is_web(location):
                 parts = urlsplit(location)  # a password or a key in the query stays out of messages
                 user, _, host = parts.netloc.rpartition("@")
                 name = f"{parts.scheme}://{host}{parts.path}"
-                _download(parts._replace(netloc=host).geturl(), user, Source(name, copy))
+                url, content_type = _download(parts._replace(netloc=host).geturl(), user, Source(name, copy))
             elif Path(location).is_file():
                 copy = Path(location)
             else:  # a pipe can be read only once; anything else fails here with its cause
                 with open(location, "rb") as pipe:
                     _copy(pipe, copy)
-            source = Source(name, copy, encoding)
+            source = Source(name, copy, encoding, url, content_type)
             if _OTHER_PACKING.match(source.head(10)):
                 raise source.error("is packed, and not with gzip; unpack it first")
             if source.head(2) == b"\x1f\x8b":
                 with gzip.open(copy) as packed:
                     for size in _copying(packed, unpacked):
                         source.check_unpacked(size)
-                source = Source(name, unpacked, encoding)
+                source = Source(name, unpacked, encoding, url)
         except InvalidArgument:
             raise
         except (OSError, EOFError, ValueError, zlib.error, http.client.HTTPException) as error:
@@ -72,8 +74,11 @@ def _copying(stream: IO[bytes] | BufferedIOBase, path: Path) -> Iterator[int]:
             yield file.tell()
 
 
-def _download(url: str, user: str, into: Source) -> None:
-    """`user` is NAME:PASSWORD as a URL spells it, or empty."""
+def _download(url: str, user: str, into: Source) -> tuple[str, str | None]:
+    """Gives the address that its links start from, with no query, and its Content-Type.
+
+    `user` is NAME:PASSWORD as a URL spells it, or empty.
+    """
     request = Request(url, headers={"User-Agent": "broadsheet"})
     if user:
         credentials = b64encode(unquote_to_bytes(user)).decode()
@@ -84,3 +89,5 @@ def _download(url: str, user: str, into: Source) -> None:
                 raise into.error(f"is larger than the limit of {LARGEST_DOWNLOAD // MB} MB for a URL")
         if getattr(reply, "length", None):
             raise into.error("the connection closed before the end")
+        base = urlsplit(urljoin(reply.url, reply.headers.get("Content-Location", "")))
+        return base._replace(query="", fragment="").geturl(), reply.headers.get("Content-Type")

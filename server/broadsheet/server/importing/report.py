@@ -29,6 +29,12 @@ class Report:
     repeated: int = 0
     #: Readers who have opted out, and their events. They are not stored.
     opted_out: int = 0
+    #: The rows that are sound but give no record, such as drafts and ignored events. `notes` says why.
+    left_out: int = 0
+    #: Stored articles that the file withdraws, whose embargo it lifts, and of which it blanks a field.
+    withdrawn: int = 0
+    embargoes_lifted: int = 0
+    blanked: int = 0
     #: The bad rows.
     skipped: int = 0
     #: Why rows were skipped, for the first `PROBLEMS` of them.

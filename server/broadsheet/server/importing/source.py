@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from io import StringIO
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -15,6 +17,7 @@ UNPACK_RATIO, ALWAYS_UNPACKED = 200, 128 * MB
 #: In characters: a line, a cell, or a record of a JSON file.
 LONGEST_ROW = 16 * MB
 BYTE_ORDER_MARK = "\ufeff"
+_BLOCK = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,9 @@ class Source:
     name: str
     path: Path
     encoding: str | None = None
+    #: For a download: the address that its links start from, and its Content-Type header.
+    url: str | None = None
+    content_type: str | None = None
 
     def error(self, message: str, place: int | str | None = None, column: str = "") -> InvalidArgument:
         """`place` is a line's number, or words such as "row 3"."""
@@ -56,10 +62,25 @@ class Source:
                 raise self._undecodable() from None
 
     def lines(self) -> Iterator[str]:
-        for number, line in enumerate(self.pieces(LONGEST_ROW + 2), 1):
-            if len(line) > LONGEST_ROW:
-                raise self.error(f"is longer than the limit of {LONGEST_ROW:,} characters", number)
-            yield line
+        """As `pieces`, whole. They are read in blocks, so that no Python runs for each."""
+        return chain.from_iterable(self._blocks())
+
+    def _blocks(self) -> Iterator[list[str]]:
+        count = 0
+        with self.text() as file:
+            try:
+                while block := file.read(_BLOCK) + file.readline(LONGEST_ROW + 2):
+                    lines = StringIO(block, newline="").readlines()
+                    count += len(lines)
+                    if len(lines[-1]) > LONGEST_ROW:
+                        raise self.error(f"is longer than the limit of {LONGEST_ROW:,} characters", count)
+                    yield (
+                        [each.removeprefix(BYTE_ORDER_MARK) for each in lines]
+                        if BYTE_ORDER_MARK in block
+                        else lines
+                    )
+            except UnicodeError:
+                raise self._undecodable() from None
 
     def _undecodable(self) -> InvalidArgument:
         # Text is decoded a block ahead of the line being read, so the line has to be looked for.
@@ -71,9 +92,13 @@ class Source:
         advice = "name its encoding with --encoding, such as cp1252, cp1258 or gb18030"
         return self.error(f"is not {self.encoding or 'UTF-8'} text; {advice}", line)
 
+    @property
+    def most_unpacked(self) -> int:
+        return max(ALWAYS_UNPACKED, UNPACK_RATIO * self.path.stat().st_size)
+
     def check_unpacked(self, size: int) -> None:
         """Refuses a packed file whose contents come to `size` bytes, if that is past the limit."""
-        if size > max(ALWAYS_UNPACKED, UNPACK_RATIO * self.path.stat().st_size):
+        if size > self.most_unpacked:
             raise self.error(
                 f"unpacks past the limit of {UNPACK_RATIO} times its size and {ALWAYS_UNPACKED // MB} MB"
             )

@@ -1,8 +1,9 @@
 """The one shape that every format is read into."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from typing import Any, TypeAlias, TypeVar
 
 from broadsheet.model.errors import InvalidArgument
@@ -11,13 +12,22 @@ T = TypeVar("T")
 
 #: A line's number, or words such as "row 3" where a format has no lines.
 Place: TypeAlias = int | str
-#: One cell for each column, or why the row cannot be read.
-Row: TypeAlias = tuple[Place, Sequence[Any] | InvalidArgument]
+#: One for each column.
+Cells: TypeAlias = Sequence[Any]
+#: The cells, or why the row cannot be read.
+Row: TypeAlias = tuple[Place, Cells | InvalidArgument]
+#: The first rows, which show what a column holds where its name does not.
+Sample: TypeAlias = Sequence[Cells]
+#: Why some of a list of rows are bad, by their positions in it.
+Problems: TypeAlias = dict[int, InvalidArgument]
 #: Says how well some names would do as a header: 0 for not at all, and higher for better.
 Fit: TypeAlias = Callable[[Sequence[str]], int]
 
 #: How far down a header may stand.
 HEADER_ROWS = 50
+#: As many as a workbook can have.
+MOST_COLUMNS = 16_384
+_SAMPLED_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,17 @@ class Table:
     rows: Iterator[Row]
     #: What was assumed in opening the file, for the report.
     notes: Counter[str] = field(default_factory=Counter)
+    #: The address of the site that the file says it is from.
+    base: str | None = None
+    #: For the ids that release 0.1 read differently, what it made of them.
+    former_ids: Mapping[str, str] = field(default_factory=dict)
+
+
+def sampled(table: Table) -> tuple[Table, Sample]:
+    """The same table, still unread, and its first rows."""
+    first = list(islice(table.rows, _SAMPLED_ROWS if len(table.header) <= MOST_COLUMNS else 0))
+    sample = [cells for _, cells in first if not isinstance(cells, InvalidArgument)]
+    return replace(table, rows=chain(first, table.rows)), sample
 
 
 def best_header(candidates: Iterable[tuple[Sequence[str], T]], fit: Fit) -> tuple[Sequence[str], T] | None:

@@ -1,8 +1,8 @@
 """Times as people write them. Whatever could mean two moments asks for a flag."""
 
-import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from typing import Any
@@ -19,13 +19,19 @@ from broadsheet.storage.columns import EPOCH, MICROSECOND
 #: Microseconds in each unit that `--time-format` can name, beside "excel".
 _UNITS = {"seconds": 1_000_000, "milliseconds": 1000, "microseconds": 1}
 _EXCEL_EPOCH = datetime(1899, 12, 30)
+_LAST = datetime.max.replace(tzinfo=UTC)
 
 _LONGEST = 100
 _NOTHING = {"", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "\\n", "-", "0000-00-00 00:00:00"}
+_NOTHING |= {"0000-00-00"}
 _NUMBER = re.compile(r"-?\d+(\.\d*)?")
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d[0-5]\d([0-5]\d)?)?")
 _DATE_AND_HOUR = re.compile(r"20\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])")
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?) ?([/. -]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
+#: As Apache and nginx write it: [05/Mar/2024:08:30:00 +0000].
+_LOGGED = re.compile(r"\[?(\d\d?/[A-Za-z]{3}/\d{4}:\d\d:\d\d:\d\d( [+-]\d{4})?)\]?")
+#: Microseconds from 2001 to 2033, in which a Unix time has only one reading.
+_RECENT = range(10**15, 2 * 10**15)
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?):?([0-5]\d)?")
 # dateutil reads GMT+7 as POSIX does, seven hours *behind*. People mean ahead.
 _NAMED_OFFSET = re.compile(r"\(?(?:UTC|GMT) ?([+-]\d\d?(?::?\d\d)?)\)?( \(.*\))?")
@@ -72,12 +78,28 @@ class Times:
             advice = f"that fits {self._format!r}" if self._format else "in a known form; see --time-format"
             raise InvalidArgument(f"{field}: {quoted(str(value))} is not a time {advice}") from None
 
+    def quickly(self, cells: Sequence[Any]) -> list[int] | None:
+        """A column as microseconds since 1970, if it is all recent Unix times or all ISO 8601 with zones."""
+        kinds = set(map(type, cells))
+        with suppress(ValueError, TypeError):
+            if self._format or len(kinds) > 1:
+                return None
+            if kinds == {int} or (kinds == {str} and "".join(cells).isdecimal()):
+                numbers = list(map(int, cells))
+                first, last = min(numbers), max(numbers)
+                for scale in _UNITS.values():
+                    if first * scale in _RECENT and last * scale in _RECENT:
+                        return [number * scale for number in numbers]
+                return None
+            moments = map(datetime.fromisoformat, cells) if kinds == {str} else cells
+            numbers = [(moment - EPOCH) // MICROSECOND for moment in moments]
+            return numbers if min(numbers) in _RECENT and max(numbers) in _RECENT else None
+        return None
+
     def _moment(self, value: Any) -> date | None:
         if isinstance(value, str):
             return self._written(value.strip())
-        if value is None or isinstance(value, date):
-            return value
-        return None if isinstance(value, float) and math.isnan(value) else self._written(str(value))
+        return value if value is None or isinstance(value, date) else self._written(str(value))
 
     def _written(self, text: str) -> date | None:
         if text.lower() in _NOTHING:
@@ -92,6 +114,8 @@ class Times:
             raise InvalidArgument("was rounded by a spreadsheet; export the column again as text")
         with suppress(ValueError):
             return _iso(text)
+        if logged := _LOGGED.fullmatch(text):
+            return datetime.strptime(logged[1], "%d/%b/%Y:%H:%M:%S %z" if logged[2] else "%d/%b/%Y:%H:%M:%S")
         text = _NAMED_OFFSET.sub(r" \1", " ".join(text.split()))
         if not (numeric := _DAY_AND_MONTH.search(text)):
             return self._spelled(text)
@@ -163,7 +187,14 @@ class Times:
             if self._zone is None:
                 raise Unsettled(f"has no known time zone; use {_ZONE_ADVICE}")
             moment = moment.replace(tzinfo=self._zone)
+        if moment.date() == date.max and moment - _LAST > timedelta(0):  # the usual way to write "never"
+            return _LAST
         return moment.astimezone(UTC)
+
+
+def is_blank(value: Any) -> bool:
+    """Whether a cell says that there is no time, or nothing at all."""
+    return str(value).strip().lower() in _NOTHING
 
 
 def _iso(text: str) -> date:

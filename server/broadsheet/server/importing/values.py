@@ -4,18 +4,26 @@ import json
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.model.records import MAX_NESTING
+from broadsheet.server.importing.names import FALSE, TRUE
 from broadsheet.server.newsroom.checks import quoted
+from broadsheet.server.newsroom.limits import ID_BYTES
 
 #: What a spreadsheet makes of a long number, such as 1.50683E+12. The other digits are lost.
 ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 
 _STAND_INS = {"NULL", "null", "None", "NaN", "nan", "NA", "N/A", "#N/A", "\\N", "undefined", "(not set)"}
+_ITEM = re.compile(r""""([^"]*+)"|'([^']*+)'|([^\s,;|"']++)""")
+#: A GUID as Windows writes it, an object, and what JavaScript makes of one.
+_NOT_A_LIST = re.compile(r'\{[0-9a-fA-F-]{36}\}|\[?\{\s*"[^"]*+"\s*:.*|\[object \w+\]', re.DOTALL)
+#: In ids with NULs between them: a list, space at either end, a rounded number, or a number with a point.
+_DOUBTFUL = re.compile(r"\0(?:[\s\[{]|(?<=\s\0)|(?<=\.0\0)|(?<=E\+\d\d\0))")
 _SEPARATORS = "|;,\n"
 _ELEMENT = re.compile(r'"((?:[^"\\]|\\.)*+)"|([^",{}]++)')
 _POSTGRES_ARRAY = re.compile(rf"\{{(?:(?:{_ELEMENT.pattern})(?:, *+(?:{_ELEMENT.pattern}))*)?\}}")
@@ -49,6 +57,84 @@ def identifier(notes: Counter[str], field: str, value: Any) -> str:
     elif id in _STAND_INS:
         notes[f"ids are text, so the {field} {id!r} is not taken for a missing value"] += 1
     return id
+
+
+def plain_texts(cells: Sequence[Any]) -> list[str] | None:
+    """A column's trimmed text, if its cells are all text or all whole numbers."""
+    try:
+        return list(map(str.strip, cells))
+    except TypeError:
+        return list(map(str, cells)) if set(map(type, cells)) == {int} else None
+
+
+def plain_ids(cells: Sequence[Any]) -> list[str] | None:
+    """A column's ids, if it is plain that each is one good id that needs no note."""
+    if not cells or (isinstance(cells[0], int) and not (cells := plain_texts(cells) or ())):
+        return None
+    try:
+        joined = "".join(cells)
+    except TypeError:
+        return None
+    if not all(cells) or max(map(len, cells)) > ID_BYTES // 4:
+        return None
+    if not joined.isdecimal():
+        joined = "\0".join(cells)
+        doubtful = joined.count("\0") >= len(cells) or _DOUBTFUL.search(f"\0{joined}\0")
+        if doubtful or not _STAND_INS.isdisjoint(cells):
+            return None
+    return list(cells)
+
+
+def ids(value: Any, parted: bool) -> list[Any] | None:
+    """The items of a cell that lists ids, or None if it is one id.
+
+    Text is a list in brackets or braces, or if `parted`, wherever it has commas, bars, semicolons or spaces.
+    """
+    if isinstance(value, list):
+        return value if all(map(is_flat, value)) or parted else None
+    if not isinstance(value, str):
+        return [] if parted and value is None else [value] if parted else None
+    whole = value.strip()
+    bracketed = whole[:1] + whole[-1:] in ("[]", "{}") and not _NOT_A_LIST.fullmatch(whole)
+    if not (bracketed or parted):
+        return None
+    if "..." in whole.split():
+        raise InvalidArgument("article: is a list that was cut short when it was printed")
+    return [one or two or bare for one, two, bare in _ITEM.findall(whole[1:-1] if bracketed else whole)]
+
+
+def truth(value: Any) -> bool | None:
+    """None for a cell that says neither."""
+    word = "" if isinstance(value, list | dict) else trimmed("", value).casefold().removesuffix(".0")
+    return True if word in TRUE else False if word in FALSE else None
+
+
+def all_truths(cells: Sequence[Any]) -> bool:
+    """Whether the cells that hold anything are all true or false, and some do."""
+    given = [cell for cell in cells if cell not in (None, "", "NULL", "\\N")]
+    return bool(given) and all(truth(cell) is not None for cell in given)
+
+
+def is_flat(value: Any) -> bool:
+    """Whether a cell holds no object, other than those in a list that have names."""
+    if isinstance(value, list):
+        return not any(isinstance(each, dict) and "name" not in each for each in value)
+    return not isinstance(value, dict)
+
+
+def typed(field: str, value: Any, kind: type) -> Any:
+    """A cell as an int, a float or a dict. None if it is empty."""
+    if kind is dict:
+        if isinstance(found := parsed(field, value), dict | None):
+            return found
+        raise InvalidArgument(f"{field}: must be a JSON object")
+    if (written := trimmed(field, value)) in ("", *_STAND_INS):
+        return None
+    try:
+        return kind(written.removesuffix(".0"))
+    except ValueError:
+        wanted = "a whole number" if kind is int else "a number"
+        raise InvalidArgument(f"{field}: {quoted(written)} is not {wanted}") from None
 
 
 def names(field: str, value: Any) -> list[str]:

@@ -31,7 +31,7 @@ def read(source: Source, fit: Fit, sheet: str | None) -> Table:
         candidates = [
             ([str(cell).strip() for cell in cells], (title, number))
             for title in (titles if sheet is None else [sheet])
-            for number, cells in islice(_rows(book, title), HEADER_ROWS)
+            for number, cells in islice(_rows(source, book, title), HEADER_ROWS)
         ]
     if (found := best_header(candidates, fit)) is None:
         raise source.error("is empty")
@@ -39,7 +39,7 @@ def read(source: Source, fit: Fit, sheet: str | None) -> Table:
 
     def rows() -> Iterator[Row]:
         with _opened(source) as book:
-            for number, cells in _rows(book, title):
+            for number, cells in _rows(source, book, title):
                 if number > start and cells != header:
                     yield f"sheet {quoted(title)}, row {number}", [*cells, *[""] * len(header)][: len(header)]
 
@@ -75,11 +75,15 @@ def _opened(source: Source) -> Iterator[Workbook]:
         raise source.error(f"cannot be read as an xlsx workbook: {error}") from None
 
 
-def _rows(book: Workbook, title: str) -> Iterator[tuple[int, Sequence[Any]]]:
+def _rows(source: Source, book: Workbook, title: str) -> Iterator[tuple[int, Sequence[Any]]]:
     sheet: Any = book[title]
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut the table short
+    size, most = 0, source.most_unpacked
     for number, row in enumerate(sheet.iter_rows(), 1):
-        cells = [_value(cell) for cell in row]
+        cells = ["" if cell.value is None else _value(cell) for cell in row]
+        # Cells that share one text, or are empty, take no room in the file.
+        if (size := size + sum(len(cell) + 8 for cell in cells if isinstance(cell, str)) + 8) > most:
+            source.check_unpacked(size)
         if any(str(cell).strip() for cell in cells):
             yield number, cells
 

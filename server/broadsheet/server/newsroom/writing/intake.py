@@ -89,6 +89,9 @@ class Intake:
 
     def withdraw_articles(self, ids: Sequence[str]) -> int:
         """Counts those that were stored and not withdrawn."""
+        with self.database.read() as transaction:
+            if not (ids := list(imports.versions(transaction, "articles", ids))):
+                return 0
         with self.database.write(content=True, now=self.clock()) as write:
             return articles.set_withdrawn(write, ids)
 

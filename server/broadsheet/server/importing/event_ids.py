@@ -1,0 +1,51 @@
+"""Whether a column that is taken for events' ids holds such ids."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from broadsheet.server.importing.options import Unsettled
+from broadsheet.server.newsroom.checks import quoted
+from broadsheet.storage import Transaction, imports
+from broadsheet.storage.events import Batch
+
+#: Hashes wait on disk in this many parts, so that memory holds one part at a time.
+_PARTS = 64
+_CONTENT = ("reader", "article", "kind")
+
+
+class NotAnId(Unsettled):
+    """Events that differ share an id."""
+
+
+def check_against_stored(transaction: Transaction, batch: Batch) -> None:
+    """A stored event's reader may have been merged into another since, so that alone is no difference."""
+    stored = imports.events_by_id(transaction, batch["id"])
+    columns = (batch[name] for name in ("id", "reader", "article", "time"))
+    for id, reader, article, time in zip(*columns, strict=True) if stored else ():
+        if (old := stored.get(id)) and (
+            old.article != article or (old.reader != reader and old.time != time)
+        ):
+            raise NotAnId(f"{quoted(id)} is the id of a stored event with another reader or article")
+
+
+def check_among_themselves(batches: Iterable[Batch], folder: Path) -> None:
+    """`batches` is gone through again if an id seems to be shared. `folder` is empty, for working files."""
+    for batch in batches:
+        contents = zip(*(batch[name] for name in _CONTENT), strict=True)
+        pairs = np.array([list(map(hash, batch["id"])), list(map(hash, contents))], np.int64).T
+        parts = pairs[:, 0] % _PARTS
+        for part in np.unique(parts):
+            with (folder / str(part)).open("ab") as file:
+                file.write(pairs[parts == part].tobytes())
+    suspects: set[int] = set()
+    for path in folder.iterdir():
+        pairs = np.fromfile(path, np.int64).reshape(-1, 2)
+        ids, contents_of = pairs[np.argsort(pairs[:, 0])].T
+        suspects.update(ids[1:][(ids[1:] == ids[:-1]) & (contents_of[1:] != contents_of[:-1])][:100].tolist())
+    seen: dict[str, list[str]] = {}
+    for batch in batches if suspects else ():
+        for id, *content in zip(*(batch[name] for name in ("id", *_CONTENT)), strict=True):
+            if hash(id) in suspects and seen.setdefault(id, content) != content:
+                raise NotAnId(f"rows that differ in reader, article or kind share the id {quoted(id)}")
