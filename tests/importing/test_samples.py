@@ -138,3 +138,8 @@ def test_ghosts_pictures_take_the_sites_address(site):
     assert noted(site.load("articles", SAMPLES / "ghost.json"), "--base-url") == 2
     site.load("articles", SAMPLES / "ghost.json", base_url=SITE)
     assert site.articles()[0].image == f"{SITE}/content/images/a.jpg"
+
+
+def test_a_position_among_keys_and_values_must_always_be_one_key(site):
+    with pytest.raises(InvalidArgument, match="line 2.*'page_referrer'.*'event_params.page_location'"):
+        site.load("events", SAMPLES / "ga4.jsonl", map={"article": "event_params.0.value.string_value"})

@@ -58,6 +58,7 @@ def lifted(source: Source, table: Table, paths: Mapping[str, int]) -> Table:
 
     def rows() -> Iterator[Row]:
         unseen, place = set(paths), None
+        named: dict[str, str] = {}
         for place, given in table.rows:
             if isinstance(given, InvalidArgument):
                 yield place, given
@@ -67,6 +68,12 @@ def lifted(source: Source, table: Table, paths: Mapping[str, int]) -> Table:
                 found = None
                 with suppress(LookupError):
                     whole = _opened(cells[at])
+                    if (name := _key_at(whole, path)) and named.setdefault(path, name) != name:
+                        by_key = f"{path.partition('.')[0]}.{named[path]}"
+                        both = f"{quoted(named[path])} in one record and {quoted(name)} in another"
+                        raise source.error(
+                            f"{quoted(path)} is {both}; give a key, as in {quoted(by_key)}", place
+                        )
                     found = _taken(whole, path.split(".")[1:])
                     cells[at] = whole or None
                     unseen.discard(path)
@@ -90,6 +97,13 @@ def _taken(value: Any, steps: list[str], *, keep: bool = False) -> Any:
         else:
             return _keyed(value, step, steps[number:])
     return value
+
+
+def _key_at(value: Any, path: str) -> str | None:
+    """The key of the element that a path picks by its position in a list of keys and values."""
+    step = path.split(".")[1]
+    pair = value[int(step)] if isinstance(value, list) and step.isdecimal() else None
+    return str(pair["key"]) if isinstance(pair, dict) and {"key", "value"} <= pair.keys() else None
 
 
 def _keyed(pairs: list[Any], name: str, steps: list[str]) -> Any:
