@@ -79,7 +79,7 @@ def since(database: Database, version: int, limit: int) -> Histories:
 def columns(events: Sequence[EventRow]) -> Columns:
     """For one or more events. A summary does not ask which feed they came from."""
     readers, articles, kinds, times, _ = zip(*events, strict=True)
-    return Columns(readers, articles, kinds, ("",) * len(events), np.array(times, np.float64) / 1e6)
+    return Columns.of(readers, articles, kinds, ("",) * len(events), times)
 
 
 def _histories(rows: list[Any]) -> Histories:

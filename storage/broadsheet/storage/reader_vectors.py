@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Row, delete, func, select, union
+from sqlalchemy import BindParameter, LargeBinary, Row, bindparam, delete, func, select, type_coerce, union
 
 from broadsheet.model.kinds import SHOWN_KINDS
 from broadsheet.storage import schema, site
@@ -12,6 +12,13 @@ from broadsheet.storage.columns import Floats
 from broadsheet.storage.readers import ids_since
 from broadsheet.storage.schema import articles, events, reader_vectors, readers
 from broadsheet.storage.transaction import Transaction, Write, chunks
+
+_IDS: BindParameter[Any] = bindparam("ids", expanding=True)
+# Straight to the driver: SQLAlchemy's work on a row costs more than storing it.
+_PUT = """
+    INSERT INTO reader_vectors (space, reader, clicks, focus, vector) VALUES ({}) ON CONFLICT (space, reader)
+    DO UPDATE SET clicks = excluded.clicks, focus = excluded.focus, vector = excluded.vector
+"""
 
 
 class ReaderVectors(NamedTuple):
@@ -47,33 +54,39 @@ def put(write: Write, space: int, ids: Sequence[str], made: ReaderVectors) -> No
     """Replaces the vectors of the readers in `ids`. Those absent from `made` now have none."""
     present: set[str] = set()  # a reader may have been deleted while their vector was being made
     for chunk in chunks(ids):
-        present.update(write.connection.scalars(select(readers.c.id).where(readers.c.id.in_(chunk))))
+        stored = select(readers.c.id).where(readers.c.id.in_(_IDS))
+        present.update(write.connection.scalars(stored, {"ids": chunk}).all())
     for chunk in chunks(sorted(set(ids) - set(made.ids))):
         write.connection.execute(
             delete(reader_vectors).where(reader_vectors.c.space == space, reader_vectors.c.reader.in_(chunk))
         )
-    rows = [
-        {"space": space, "reader": id, "vector": vector, "clicks": float(clicks), "focus": float(focus)}
-        for id, vector, clicks, focus in zip(*made, strict=True)
-        if id in present
-    ]
-    write.upsert(reader_vectors, rows)
+    columns = made.ids, made.clicks.tolist(), made.focus.tolist(), map(bytes, made.vectors.astype("<f4"))
+    if rows := [(space, *row) for row in zip(*columns, strict=True) if row[0] in present]:
+        marks = ", ".join(["?" if write.connection.dialect.name == "sqlite" else "%s"] * len(rows[0]))
+        write.connection.exec_driver_sql(_PUT.format(marks), rows)
 
 
-_VECTORS = select(*(reader_vectors.c[name] for name in ("reader", "vector", "clicks", "focus")))
+# The vectors are read as their bytes, since making an array of each would cost more than reading it.
+_VECTORS = select(
+    reader_vectors.c.reader,
+    type_coerce(reader_vectors.c.vector, LargeBinary),
+    reader_vectors.c.clicks,
+    reader_vectors.c.focus,
+)
 
 
 def _vectors(rows: Sequence[Row[*tuple[Any, ...]]], dimension: int) -> ReaderVectors:
     ids, vectors, clicks, focus = zip(*rows, strict=True) if rows else ((), (), (), ())
-    table = np.array(vectors, np.float32).reshape(len(rows), dimension)
+    table = np.frombuffer(bytearray().join(vectors), "<f4").reshape(len(rows), dimension)
     return ReaderVectors(list(ids), table, np.array(clicks, np.float32), np.array(focus, np.float32))
 
 
 def of(transaction: Transaction, space: int, dimension: int, ids: Sequence[str]) -> ReaderVectors:
     """The stored vectors of those readers who have one, by id."""
-    query = _VECTORS.where(reader_vectors.c.space == space).order_by(reader_vectors.c.reader)
-    queries = (query.where(reader_vectors.c.reader.in_(chunk)) for chunk in chunks(sorted(ids)))
-    return _vectors([row for each in queries for row in transaction.connection.execute(each)], dimension)
+    query = _VECTORS.where(reader_vectors.c.space == space, reader_vectors.c.reader.in_(_IDS))
+    query, execute = query.order_by(reader_vectors.c.reader), transaction.connection.execute
+    rows = [row for chunk in chunks(sorted(ids)) for row in execute(query, {"ids": chunk}).all()]
+    return _vectors(rows, dimension)
 
 
 def page(

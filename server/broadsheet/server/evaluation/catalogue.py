@@ -56,7 +56,12 @@ class Catalogue:
             known = np.flatnonzero(born < now)
             known = known[np.argsort(born[known], kind="stable")[-FITTED:]]
             space = text.fit(vectoriser, [self.documents[row] for row in known.tolist()], seed=seed)
-            vectors = space.transform(self.documents)
+            # Articles with no text are often all alike, and one that is never born needs no vector.
+            places = {text.Document(): 0}
+            ever = zip(self.documents, (born < np.inf).tolist(), strict=True)
+            place = [places.setdefault(document, len(places)) if lives else 0 for document, lives in ever]
+            vectors = space.transform(list(places))[place]
+            vectors[born == np.inf] = 0
         else:
             vectors = np.array(self.vectors, np.float32)
             if self.spherical:

@@ -124,7 +124,9 @@ class Log:
         return len(self.readers)
 
     def __getitem__(self, rows: Ints | Mask | slice) -> "Log":
-        return Log(*(getattr(self, name)[rows] for name in _COLUMNS))
+        some = object.__new__(Log)  # its columns need no checking, which would cost more than taking a few
+        vars(some).update({name: np.ascontiguousarray(column[rows]) for name, column in vars(self).items()})
+        return some
 
     def each(self) -> Iterator[tuple[int, int, float]]:
         """Every event's reader, row and time."""

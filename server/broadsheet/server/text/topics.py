@@ -87,12 +87,15 @@ def _smoothed(weights: csr_array, topics: Floats, random: np.random.Generator) -
     documents = unit(weights @ topics)
     pool = documents[random.permutation(len(documents))[:_NEIGHBOUR_POOL]]
     count = min(max(len(pool) // _DOCUMENTS_A_NEIGHBOUR, 2), _NEIGHBOURS)
-    means = np.concatenate(
-        [
-            pool[np.argpartition(block @ pool.T, -count, axis=1)[:, -count:]].mean(axis=1)
-            for block in np.array_split(documents, -(-len(documents) // _BATCH))
-        ]
-    )
+    blocks = np.array_split(documents, -(-len(documents) // _BATCH))
+    means = np.concatenate([_mean_of_nearest(block, pool, count) for block in blocks])
     # The constant shrinks the vector of a term with little evidence.
     smooth: Floats = weights.T @ unit(means - means.mean(axis=0)) / (weights.sum(axis=0)[:, None] + 0.3)
     return smooth
+
+
+def _mean_of_nearest(documents: Floats, pool: Floats, count: int) -> Floats:
+    """For each document, the mean of its `count` nearest in the pool, and of any that are just as near."""
+    likeness = documents @ pool.T
+    near = (likeness >= np.partition(likeness, -count, axis=1)[:, [-count]]).astype(np.float32)
+    return np.asarray(near @ pool / near.sum(axis=1, keepdims=True))

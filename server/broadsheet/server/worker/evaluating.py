@@ -10,7 +10,7 @@ from broadsheet.server.newsroom.state.histories import LogBuilder
 from broadsheet.server.newsroom.state.space import Space, document
 from broadsheet.server.progress import Progress, quiet
 from broadsheet.server.worker.spaces import FIT_OPENING
-from broadsheet.storage import Database, articles, event_log, site
+from broadsheet.storage import Database, articles, event_log, readers, site
 
 
 def evaluate(database: Database, progress: Progress = quiet, **options: Any) -> dict[str, Any]:
@@ -21,7 +21,8 @@ def evaluate(database: Database, progress: Progress = quiet, **options: Any) -> 
         catalogue = Catalogue(space := Space.load(transaction, state.space))
         catalogue.catch_up(transaction, state.version)
         article_table = catalogue.articles
-        log = LogBuilder(article_table).log(event_log.everything(transaction))
+        everybody = sorted(readers.ids_since(transaction, 0))
+        log = LogBuilder(article_table).log(event_log.of_readers(transaction, everybody, impressions=True))
         # TF-IDF is fitted again on each day's past, or its vocabulary would come from the future.
         refits = space.record.vectors in ("tfidf", "bow")
         found = articles.get(transaction, catalogue.ids, opening=FIT_OPENING) if refits else []

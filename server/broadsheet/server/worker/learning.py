@@ -17,17 +17,13 @@ from broadsheet.storage import Database, Transaction, articles, event_log
 from broadsheet.storage.columns import Floats
 
 
-def _training_log(transaction: Transaction, table: ArticleTable, version: int) -> Log:
+def _training_log(transaction: Transaction, table: ArticleTable) -> Log:
     """Every event of the readers who made the latest clicks, or were shown anything since."""
-    ids: set[str] = set()
-    since = -math.inf
-    for shown in (False, True):
-        for batch in event_log.latest(
-            transaction, ranking.LEARNING_EVENTS, version, shown=shown, since=since
-        ):
-            ids.update(batch.readers)
-            since = batch.times[-1] - VISIT_GAP
-    readers = sorted(ids)
+    count = ranking.LEARNING_EVENTS
+    clicked = event_log.latest_readers(transaction, count, shown=False, since=-math.inf)
+    since = min(clicked.values(), default=math.inf) - VISIT_GAP
+    shown = event_log.latest_readers(transaction, count, shown=True, since=since) if clicked else {}
+    readers = sorted(clicked | shown)
     return LogBuilder(table, readers).log(event_log.of_readers(transaction, readers, impressions=True))
 
 
@@ -37,7 +33,7 @@ def learn_ranking(
     """A new model if one beats the present model and trending on later events, and a report."""
     progress("learning to rank", 0, None)
     with database.read() as transaction:
-        present, log = stored_model(transaction), _training_log(transaction, view.articles, view.site.version)
+        present, log = stored_model(transaction), _training_log(transaction, view.articles)
     model, report = ranking.learn(
         view.articles,
         log,
@@ -65,5 +61,5 @@ def learn_weights(database: Database, view: View) -> Floats:
     """Weights for `scaled_euclidean`, over the vectors as they are stored."""
     article_table = replace(view.articles, vectors=stored_vectors(database, view), spherical=False)
     with database.read() as transaction:
-        log = _training_log(transaction, article_table, view.site.version)
+        log = _training_log(transaction, article_table)
     return ranking.learn_metric(article_table, log).astype(np.float32)

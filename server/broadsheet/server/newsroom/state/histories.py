@@ -1,13 +1,14 @@
 """Stored events as the arrays that ranking takes, and the reader vectors that they give."""
 
 from collections.abc import Iterable, Sequence
-from itertools import compress
+from itertools import compress, repeat
 
 import numpy as np
 
 from broadsheet.server import ranking
 from broadsheet.server.newsroom.state.space import Space
 from broadsheet.server.ranking import ArticleTable, Log
+from broadsheet.server.ranking.arrays import Ints
 from broadsheet.storage import Transaction, event_log, readers
 from broadsheet.storage.event_log import Columns
 from broadsheet.storage.reader_vectors import ReaderVectors
@@ -26,22 +27,28 @@ class LogBuilder:
         self._feeds = {"": -1}
 
     def convert(self, batch: Columns) -> Log:
-        numbers, feeds, rows, absent = self.readers, self._feeds, self.articles.rows, len(self.articles)
-        found, kinds = [rows.get(id, absent) for id in batch.articles], ranking.KIND_CODES
+        absent = len(self.articles)
+        rows = list(map(self.articles.rows.get, batch.articles, repeat(absent)))
         log = Log(
-            np.array([numbers.setdefault(id, len(numbers)) for id in batch.readers], np.int32),
-            np.array(found, np.int32),
-            np.array([kinds[kind] for kind in batch.kinds], np.int8),
+            _numbered(batch.readers, self.readers, 0),
+            np.array(rows, np.int32),
+            np.fromiter(map(ranking.KIND_CODES.__getitem__, batch.kinds), np.int8),
             batch.times,
-            np.array([feeds.setdefault(name, len(feeds) - 1) for name in batch.feeds], np.int32),
+            _numbered(batch.feeds, self._feeds, -1),
         )
-        if max(found, default=-1) < absent:
+        if max(rows, default=-1) < absent:
             return log
         self.waiting.update(compress(batch.articles, (log.articles >= absent).tolist()))
         return log[log.articles < absent]
 
     def log(self, batches: Iterable[Columns]) -> Log:
         return Log.joined([self.convert(batch) for batch in batches])
+
+
+def _numbered(names: Sequence[str], numbers: dict[str, int], first: int) -> Ints:
+    for name in dict.fromkeys(names):
+        numbers.setdefault(name, first + len(numbers))
+    return np.fromiter(map(numbers.__getitem__, names), np.int32)
 
 
 def derive(

@@ -22,9 +22,9 @@ from broadsheet.server.ranking.training.timeline import Timeline
 
 LEARNING_EVENTS = 600_000
 """`learn` wants this many of the latest timed events, and the earlier events of the readers in them."""
-CHECKPOINTS, CASES_EACH, LISTS_EACH = 200, 250, 250
-# Clicks are drawn from this long after each refresh, or longer on a site that is too quiet for that.
-HORIZON = 600.0
+CHECKPOINTS, CASES_EACH, LISTS_EACH = 128, 320, 400
+# Clicks are drawn from this long after each refresh, or on a quiet site from this many clicks.
+HORIZON, FEWEST_EACH = 600.0, 250
 WARM_UP, HELD_OUT = 0.1, 0.15
 FEWEST_CASES, FEWEST_EXAMPLES = 500, 200
 # Readers from whom the clusters for learning are made.
@@ -111,7 +111,7 @@ def plan(timeline: Timeline, seed: int) -> list[Checkpoint]:
     # The first clicks only fill the tables that the later ones are predicted from.
     cases = cases[int(WARM_UP * len(cases)) :]
     # A small site gets more refreshes for its size: they are cheap there, and the service's are never stale.
-    count = min(CHECKPOINTS, max(len(cases) // CASES_EACH, round(len(cases) ** 0.5 / 1.5)))
+    count = min(CHECKPOINTS, max(len(cases) // FEWEST_EACH, round(len(cases) ** 0.5 / 1.5)))
     starts = np.unique(cases.times[np.arange(count) * len(cases) // count])
     if len(starts) < 4:
         return []
@@ -121,7 +121,7 @@ def plan(timeline: Timeline, seed: int) -> list[Checkpoint]:
     checkpoints = []
     for turn, now in enumerate(starts.tolist()):
         first, end = edges[turn], edges[turn + 1]
-        end = min(end, max(np.searchsorted(cases.times, now + HORIZON), first + CASES_EACH))
+        end = min(end, max(np.searchsorted(cases.times, now + HORIZON), first + FEWEST_EACH))
         drawn = np.sort(generator.permutation(np.arange(first, end))[:CASES_EACH])
         checkpoints.append(
             Checkpoint(now, cases[drawn], lists[list_edges[turn] : list_edges[turn + 1]][:LISTS_EACH])
