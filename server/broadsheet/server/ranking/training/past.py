@@ -3,7 +3,7 @@
 import numpy as np
 
 from broadsheet.server.clustering import Clusters, Shard
-from broadsheet.server.ranking.arrays import Floats, Ints, Mask
+from broadsheet.server.ranking.arrays import Floats, Ints, Mask, run_starts
 from broadsheet.server.ranking.counts.lift import NO_CLUSTER
 from broadsheet.server.ranking.counts.site import SiteCounts
 from broadsheet.server.ranking.editions.building import SiteSignals, editions_from, site_signals
@@ -71,7 +71,8 @@ class PastState:
         if (end := self.timeline.end(now)) == self._end:
             return
         log, self._end, self._signals = self.timeline.events[self._end : end], end, {}
-        readers = np.unique(log.readers[log.read]) if self.clusters else log.readers[:0]
+        readers = np.sort(log.readers[log.read] if self.clusters else log.readers[:0])
+        readers = readers[run_starts(readers)]
         if self.clusters:
             self._tastes.add(log, self.articles)
             for start in range(0, len(readers), _READERS_AT_ONCE):
