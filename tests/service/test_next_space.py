@@ -144,6 +144,10 @@ def test_mistakes_are_named_and_store_nothing(site):
     assert site.next_space().articles == 0
     fill(site)
     site.discard_space("new")
+    fill(site, metric="jaccard")
+    with pytest.raises(FailedPrecondition, match="in these dense vectors all are"):
+        site.switch_space("new")
+    site.discard_space("new")
     assert site.start_space("new", 6).articles == 0
 
 

@@ -94,11 +94,8 @@ def _new_space(mirror: Mirror, view: View, change: Reindex, progress: Progress) 
 
     kept = old.given and not change.vectors
     stored = learning.stored_vectors(mirror.database, view)[view.eligibility.opens < np.inf] if kept else None
-    if metric in SET_METRICS and (kind == "encoder" or (stored is not None and stored.size and stored.all())):
-        raise FailedPrecondition(
-            f"metric: {metric} compares which features are not zero, and in these dense vectors all are; "
-            "choose cosine or euclidean, or vectors made from terms (tfidf or bow)"
-        )
+    if kind == "encoder" or (stored is not None and stored.size and stored.all()):
+        check_suits_dense(metric)
     if metric == "cosine" and stored is not None and not stored.any(axis=1).all():
         raise FailedPrecondition("metric: some stored vectors are all zeros, which cosine cannot compare")
 
@@ -117,6 +114,14 @@ def _new_space(mirror: Mirror, view: View, change: Reindex, progress: Progress) 
         _checked(change, space) if len(change.weights) else learning.learn_weights(mirror.database, view)
     )
     return Space(space.record._replace(weights=weights), space.state)
+
+
+def check_suits_dense(metric: str) -> None:
+    if metric in SET_METRICS:
+        raise FailedPrecondition(
+            f"metric: {metric} compares which features are not zero, and in these dense vectors all are; "
+            "choose cosine or euclidean, or vectors made from terms (tfidf or bow)"
+        )
 
 
 def _holds_given_vectors(database: Database) -> bool:

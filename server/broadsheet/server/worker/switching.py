@@ -16,7 +16,7 @@ from broadsheet.server.newsroom.writing.filling import named
 from broadsheet.server.progress import Progress, quiet
 from broadsheet.server.worker.lease import Lease, holding
 from broadsheet.server.worker.moving import AT_A_TIME, Move
-from broadsheet.server.worker.reindex import audit_and_switch
+from broadsheet.server.worker.reindex import audit_and_switch, check_suits_dense
 from broadsheet.storage import Transaction, Write, next_space, reader_vectors, site
 from broadsheet.storage.articles import Embedding
 from broadsheet.storage.reader_vectors import ReaderVectors
@@ -32,6 +32,8 @@ def switch(mirror: Mirror, name: str, progress: Progress = quiet) -> Audit:
     with holding(mirror.database, progress) as lease:
         view = mirror.catch_up()
         move = _FilledMove(lease, view.space, name, progress, mirror.clock)
+        if (vectors := move.catalogue.articles.vectors).size and vectors.all():
+            check_suits_dense(move.space.metric)
         return audit_and_switch(lease, view, move, view.site.index_settings, progress, mirror.clock)
 
 
