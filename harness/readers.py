@@ -60,8 +60,8 @@ def _globo_log():
     return readers, rows, times - times[0], fit("tfidf", documents).transform(documents)
 
 
-def globo(days=np.inf):
-    """Globo's readers after so many days of the log. Its articles have a section and no text."""
+def globo(days=np.inf, share=1.0):
+    """A share of Globo's readers, after so many days of the log. Its articles have a section and no text."""
     readers, articles, times, vectors = _globo_log()
-    seen = times < days * DAY
+    seen = (times < days * DAY) & (np.random.default_rng(0).random(readers.max() + 1) < share)[readers]
     return from_clicks(readers[seen], articles[seen], 2 ** (times[seen] / HALF_LIFE), vectors)

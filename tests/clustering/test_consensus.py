@@ -9,7 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from broadsheet.model.errors import InvalidArgument
 from broadsheet.server.clustering import consensus
-from broadsheet.server.clustering.hellinger import align, roots_of
+from broadsheet.server.clustering.hellinger import align
+from broadsheet.server.clustering.roots import roots_of
 
 SIX = [[0, 0, 0, 1, 1, 1], [1, 1, 1, 0, 0, 0], [0, 0, 1, 1, 1, 1]]
 
@@ -57,7 +58,7 @@ def test_the_alignment_equals_brute_force():
         random = np.random.default_rng(seed)
         for member in random_members(random):
             centre = random.dirichlet([0.5] * random.integers(1, 6), len(member))
-            assert align(roots_of(member), np.sqrt(centre))[1] == pytest.approx(
+            assert align(roots_of(member).T @ np.sqrt(centre), len(member))[1] == pytest.approx(
                 brute_force(member, centre), abs=1e-9
             )
 

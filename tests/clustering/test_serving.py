@@ -136,6 +136,6 @@ import sys
 from broadsheet.server.clustering import Clusters
 clusters = Clusters.from_bytes(Clusters([1], [[1, 0]], [5]).to_bytes())
 clusters.memberships([[0, 1]]), clusters.outliers([[0, 1]], [900], [0.1])
-print(sorted({"sklearn", "scipy.sparse", "faiss", "distributed"} & sys.modules.keys()))
+print(sorted({"sklearn", "scipy.optimize", "faiss", "distributed"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

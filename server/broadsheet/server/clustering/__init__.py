@@ -1,7 +1,7 @@
 """Groups readers into clusters: an ensemble of clusterings, their consensus, lasting ids and outliers.
 
-Arrays go in and arrays come out. What a server needs to answer a request (`Clusters`) rests on NumPy
-alone; the names that fit things load SciPy and scikit-learn when they are first asked for.
+Arrays go in and arrays come out. A server needs only `Clusters`, so the names that fit things are loaded when
+they are first asked for. Only `ConsensusClustering` loads scikit-learn, which takes as long as a small run.
 """
 
 from importlib import import_module

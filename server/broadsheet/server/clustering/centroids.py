@@ -2,20 +2,17 @@
 
 import numpy as np
 
-from .geometry import Cells, Floats, Ints, assign, middles, squares
+from .geometry import Floats, Ints, assign, middles, squares
+from .kmeans import KMeans
 
-_SETTLED = 0.0002  # Lloyd's steps stop when fewer than this share of readers change cluster.
+_SETTLED = 1e-5  # Lloyd's steps stop when no centroid's move would save this share of a mean cluster's loss.
 
 
 def refine(vectors: Floats, centroids: Floats, spherical: bool, steps: int = 30) -> Floats:
     """Lloyd's steps from `centroids`. One that loses all its readers is dropped."""
-    labels = assign(vectors, centroids)
-    for _ in range(steps):
-        centroids = middles(vectors, labels, spherical)
-        before, labels = labels, assign(vectors, centroids)
-        if np.mean(before != labels) <= _SETTLED:
-            break
-    return centroids
+    model = KMeans.around(vectors, centroids, len(centroids), spherical)
+    model.improve(steps - 1, _SETTLED)
+    return model.means()
 
 
 def halve(vectors: Floats) -> tuple[float, Ints]:
@@ -91,18 +88,3 @@ def exactly(vectors: Floats, centroids: Floats, count: int, spherical: bool) -> 
         if len(centroids) <= before:
             break
     return centroids
-
-
-def drop_least_useful(vectors: Floats, centroids: Floats, count: int) -> Floats:
-    """The `count` centroids left after dropping, one by one, that whose loss adds least squared distance."""
-    table = Cells(centroids).distances(vectors)
-    rows, kept = np.arange(len(vectors)), np.ones(len(centroids), bool)
-    for _ in range(len(centroids) - count):
-        labels = table.argmin(axis=1)
-        own = table[rows, labels]
-        table[rows, labels] = np.inf
-        costs = np.bincount(labels, table[rows, table.argmin(axis=1)] - own, len(centroids))
-        table[rows, labels] = own
-        cheapest = np.where(kept, costs, np.inf).argmin()
-        kept[cheapest], table[:, cheapest] = False, np.inf
-    return centroids[kept]

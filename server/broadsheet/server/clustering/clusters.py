@@ -1,17 +1,18 @@
-"""The clusters as they are served. Answering for a reader takes neither SciPy nor scikit-learn."""
+"""The clusters as they are served. Answering for a reader loads none of the code that fits them."""
 
 import io
 import json
 import zipfile
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from types import ModuleType
+from functools import cached_property
 
 import numpy as np
 
 from broadsheet.model.errors import InvalidArgument
 
+from .distances import table_of
 from .geometry import Cells, Floats, Ints, Mask, middles, squares, unit
+from .memberships import weigh, weigh_one
 from .outliers import LENIENT, Detector, fit_detector
 from .shards import Shard, lots
 
@@ -69,15 +70,13 @@ class Clusters:
         vectors = self._checked(vectors)
         if not len(self):
             return np.empty((len(vectors), 0))
-        weights: Floats = _compiled().weigh(self._cells.distances(vectors), self._steepness)
-        return weights
+        return weigh(table_of(vectors, self._cells.blocks), self._steepness)
 
     def standing(self, vector: Floats, clicks: int, focus: float) -> tuple[Floats, bool]:
         """`memberships` and `outliers` of one reader, quickly. Needs K > 0 and a finite float32 vector."""
         if vector.shape != self.centroids.shape[1:]:
             raise InvalidArgument(f"the vector must have shape {self.centroids.shape[1:]}")
-        distances, least = _compiled().distances_from(vector, self.centroids)
-        weights = _compiled().weigh(distances, self._steepness)[0]
+        weights, least = weigh_one(vector, self._cells.blocks, self._steepness)
         if not self.detector.suspects(least, clicks, focus):
             return weights, False
         return weights, bool(self.detector.flags(*np.array([[least], [clicks], [focus]]))[0])
@@ -85,16 +84,15 @@ class Clusters:
     def outliers(self, vectors: Floats, clicks: Floats, focus: Floats) -> Mask:
         """Which readers fit no cluster, bool (n,). The arguments are as in `Shard`."""
         vectors = self._checked(vectors)
-        clicks, focus = np.asarray(clicks), np.asarray(focus)
-        if not clicks.shape == focus.shape == (len(vectors),):
-            raise InvalidArgument(f"clicks and focus must each have shape ({len(vectors)},)")
         far = len(self) and not self.spherical
         distances = self._cells.nearest(vectors)[1] if far else np.zeros(len(vectors))
-        return self.detector.flags(distances, clicks, focus)
+        return self._flags(distances, clicks, focus)
 
     def place(self, vectors: Floats, clicks: Floats, focus: Floats) -> Ints:
         """As `nearest`, but `OUTLIER` for a reader who fits no cluster."""
-        return np.where(self.outliers(vectors, clicks, focus), OUTLIER, self.nearest(vectors))
+        vectors = self._checked(vectors)
+        positions, distances = self._cells.nearest(vectors)
+        return np.where(self._flags(distances, clicks, focus), OUTLIER, positions)
 
     def moved(self, old: Shard, new: Shard, *, spherical: bool | None = None) -> "Clusters":
         """The same clusters and ids in a new space, given the same readers, row for row, in both.
@@ -154,8 +152,13 @@ class Clusters:
 
     @cached_property
     def _steepness(self) -> Floats:
-        exact = self.centroids.astype(np.float64)
-        return _SHARPNESS / np.maximum(Cells(exact).distances(exact), 1e-30)
+        return _SHARPNESS / np.maximum(self._cells.distances(self.centroids), 1e-30, dtype=np.float64)
+
+    def _flags(self, distances: Floats, clicks: Floats, focus: Floats) -> Mask:
+        clicks, focus = np.asarray(clicks), np.asarray(focus)
+        if not clicks.shape == focus.shape == distances.shape:
+            raise InvalidArgument(f"clicks and focus must each have shape ({len(distances)},)")
+        return self.detector.flags(distances, clicks, focus)
 
     def _checked(self, vectors: Floats) -> Floats:
         vectors = np.asarray(vectors, np.float32)
@@ -166,11 +169,3 @@ class Clusters:
         if not np.isfinite(vectors).all():
             raise InvalidArgument("reader vectors must be finite")
         return vectors
-
-
-@cache
-def _compiled() -> ModuleType:
-    """Loaded when first needed, since a run does without numba and its memory."""
-    from . import memberships
-
-    return memberships

@@ -9,8 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .geometry import Cells, Floats, Ints, assign, compact, middles, spacing
+from broadsheet.server.jit import kernel_without_gil
+
+from .distances import table_of
+from .geometry import Cells, Floats, Ints, compact, middles, spacing
 from .hierarchy import fragments, ward, ward_levels
+from .kmeans import KMeans
 
 MOST_GROUPS = 128
 """No more separate groups than this are looked for."""
@@ -48,12 +52,13 @@ def natural_count(
     levels: dict[int, _Level] = {}
     costs: dict[int, float] = {}  # Of the merge that leaves so many clusters.
     pieces = fragments(vectors, max(2, min(2 * most + 8, len(vectors) // 3)), seed)
-    for labels, cost in ward_levels(vectors, pieces):
-        count = int(labels.max()) + 1
+    model = KMeans(vectors, int(pieces.max()) + 1)
+    for _, means, cost in ward_levels(vectors, pieces):
+        count = len(means)
         costs[count] = cost
         # Levels beyond `most` serve only for comparison, so a few of them are enough.
         if count > 1 and (count <= most or count % 8 == 0 or not levels):
-            levels[count] = _measure(vectors, labels, smallest)
+            levels[count] = _measure(model, means, smallest)
 
     def clear(count: int) -> bool:
         level, slack = levels[count], _INCUMBENCY if levels[count].groups == incumbent else 1
@@ -106,23 +111,44 @@ def _spread(vectors: Floats, labels: Ints) -> Floats:
     return np.bincount(labels, ((vectors - middles(vectors, labels)[labels]) ** 2).sum(axis=1)).astype(float)
 
 
-def _measure(vectors: Floats, labels: Ints, smallest: int) -> _Level:
-    labels = compact(assign(vectors, middles(vectors, labels)))
-    centroids, sizes, rows = middles(vectors, labels), np.bincount(labels), np.arange(len(labels))
+def _measure(model: KMeans, means: Floats, smallest: int) -> _Level:
+    """The level whose clusters have these means, after one of Lloyd's steps."""
+    model.reset(means)
+    labels, centroids, sizes = compact(model.labels), model.means(), model.sizes[model.sizes > 0]
     if len(sizes) < 2:
         return _Level(1, 0.0, 0.0)
-    cells = Cells(centroids)
-    table = cells.distances(vectors)
-    inside = table[rows, labels]
+    table, rows = table_of(centroids, model.blocks), np.arange(len(labels))
+    inside = table[labels, rows]
+    table[labels, rows] = np.inf
     # Root-mean-square distances to a cluster's readers stand in for mean ones: they need no pairs.
     variances = np.bincount(labels, inside) / sizes
     own = np.sqrt((inside + variances[labels]) * (sizes / np.maximum(sizes - 1, 1))[labels])
-    table[rows, labels] = np.inf
-    other = np.sqrt((table + variances.astype(table.dtype)).min(axis=1))
+    margins = np.float32(_BORDERLAND) * Cells(centroids).distances(centroids)
+    other, border = np.full((2, len(labels)), np.inf, np.float32)
+    _rivals(table, labels, variances.astype(np.float32), margins, other, border)
+    other, near = np.sqrt(other), border < inside
     widths = (other - own) / np.maximum(np.maximum(own, other), 1e-30) * (sizes[labels] > 1)
-    near = (table - inside[:, None] < _BORDERLAND * cells.distances(centroids)[labels]).any(axis=1)
     # A piece that straddles two groups can outlast the merging. Unlike the readers of a small taste,
     # its own are nearer to other clusters than to each other.
     straddling = (np.bincount(labels, widths) < 0) & (sizes < np.median(sizes))
     groups = (sizes >= smallest) & ~straddling
     return _Level(int(groups.sum()), float(widths.mean()), float(near.mean()))
+
+
+@kernel_without_gil
+def _rivals(
+    table: Floats, labels: Ints, variances: Floats, margins: Floats, other: Floats, border: Floats
+) -> None:
+    """Lowers two figures of each row to their least over the clusters, which are the rows of `table`.
+
+    `other` is the mean squared distance to a cluster's readers. `border` is the squared distance to its
+    centroid, less the margin between that cluster and the row's own.
+    """
+    for k in range(len(table)):
+        distances, variance, margin = table[k], variances[k], margins[k]
+        for row in range(len(labels)):
+            mean, least = distances[row] + variance, other[row]
+            other[row] = mean if mean < least else least
+        for row in range(len(labels)):
+            reach, least = distances[row] - margin[np.uint64(labels[row])], border[row]
+            border[row] = reach if reach < least else least

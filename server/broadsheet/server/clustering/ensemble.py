@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score
 
 from .geometry import Floats, Ints
 from .hellinger import Consensus, consensus
-from .machines import quietly
+from .judging import agreement
 from .members import Member
 from .report import MemberReport
 
@@ -37,8 +36,7 @@ def vote(member: Member, vectors: Floats, voters: int) -> Vote:
     fitting = vectors[random.permutation(len(vectors))[: member.rows]]
     member = replace(member, clusters=min(member.clusters, len(fitting)))
     try:
-        with quietly():
-            table = member.method(fitting, vectors[:voters], member.clusters, random)
+        table = member.method(fitting, vectors[:voters], member.clusters, random)
         if len(table) != len(vectors[:voters]) or not np.isfinite(table).all():
             raise ValueError("it did not give every reader a finite membership")
     except Exception as error:
@@ -49,7 +47,7 @@ def vote(member: Member, vectors: Floats, voters: int) -> Vote:
 def unanimous(votes: Sequence[Vote]) -> bool:
     """Whether all the members worked and gave nearly the same labels."""
     return not any(each.error for each in votes) and all(
-        adjusted_rand_score(votes[0].labels, each.labels) > 0.98 for each in votes[1:]
+        agreement(votes[0].labels, each.labels) > 0.98 for each in votes[1:]
     )
 
 
@@ -65,7 +63,7 @@ def merge(
         MemberReport(
             each.member.name,
             each.member.clusters,
-            None if each.error else float(adjusted_rand_score(each.labels, merged.labels)),
+            None if each.error else agreement(each.labels, merged.labels),
             each.error,
         )
         for each in votes

@@ -1,18 +1,20 @@
 """The ensemble and its consensus as a scikit-learn estimator."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
 
 from broadsheet.model.errors import InvalidArgument
 
 from .ensemble import merge, vote
 from .geometry import Floats, Ints
-from .machines import connect
 from .run import cluster_readers
 from .shapes import count_shapes, neighbour_graph, plan_shapes, trust
 from .shards import Shard
@@ -105,7 +107,8 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         distinct = len(np.unique(rows, axis=0))
         if distinct == 1 or self.n_clusters == 1:
             return
-        with connect(None):
+        # The warnings are of fits that are cut short on purpose, and of repeated rows.
+        with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             graph = neighbour_graph(rows)
             count = min(distinct, self.n_clusters or count_shapes(rows, graph, self.max_clusters, seed))
             if count == 1:

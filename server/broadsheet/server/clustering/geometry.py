@@ -4,12 +4,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csc_array
+
+from .distances import blocked, table_of
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
-_CHUNK = 4096  # Rows whose table of scores stays in the processor's cache.
+_CHUNK = 1024  # Rows whose table of distances stays in the processor's cache.
+_FOR_AXES = 16_384  # Rows from which the main axes are found.
 
 
 def squares(vectors: Floats) -> Floats:
@@ -28,27 +32,20 @@ class Cells:
     """The cells that K centroids cut the space into. There must be at least one."""
 
     def __init__(self, centroids: Floats) -> None:
-        # Measured from the centroids' own middle, or float32 would lose data that lies far from zero.
-        self._origin = centroids.mean(axis=0)
-        self._towards = np.ascontiguousarray(2 * (self._origin - centroids).T)
-        self._lengths = squares(centroids - self._origin)
+        self.blocks, self._count = blocked(centroids), len(centroids)
 
     def distances(self, vectors: Floats) -> Floats:
-        """Squared distances to every centroid, (n, K)."""
-        shifted = vectors - self._origin
-        table: Floats = shifted @ self._towards
-        table += self._lengths
-        table += squares(shifted)[:, None]
-        return np.maximum(table, 0, out=table)
+        """Squared distances to every centroid, float32 (n, K)."""
+        return table_of(vectors, self.blocks)[:, : self._count]
 
     def nearest(self, vectors: Floats) -> tuple[Ints, Floats]:
         """Each row's nearest centroid and its squared distance to it, both (n,), in bounded memory."""
-        if len(vectors) <= _CHUNK:
-            table = self.distances(vectors)
-            positions = table.argmin(axis=1)
-            return positions, table[np.arange(len(table)), positions]
-        parts = [self.nearest(vectors[at : at + _CHUNK]) for at in range(0, len(vectors), _CHUNK)]
-        return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+        positions, distances = np.empty(len(vectors), np.int64), np.empty(len(vectors), np.float32)
+        for at in range(0, len(vectors), _CHUNK):
+            table = table_of(vectors[at : at + _CHUNK], self.blocks)
+            nearest = positions[at : at + _CHUNK] = table.argmin(axis=1)
+            distances[at : at + _CHUNK] = table[np.arange(len(table)), nearest]
+        return positions, distances
 
 
 def assign(vectors: Floats, centroids: Floats) -> Ints:
@@ -71,8 +68,6 @@ def spacing(centroids: Floats) -> Floats:
 
 def totals(rows: Floats, labels: Ints, count: int) -> Floats:
     """The sum of the rows that have each label, (count, d)."""
-    from scipy.sparse import csc_array
-
     ones, starts = np.ones(len(labels), rows.dtype), np.arange(len(labels) + 1)
     sums: Floats = csc_array((ones, labels, starts), shape=(count, len(labels))) @ rows
     return sums
@@ -103,6 +98,7 @@ def project(vectors: Floats, width: int, spherical: bool) -> Floats:
     """The rows along their `width` main axes, largest first. K centroids span at most K of them.
 
     On a sphere the axes pass through zero, so that angles keep their meaning; otherwise through the mean.
+    The axes are those of the first rows, so many rows must come in random order.
     """
     origin = np.zeros(1, vectors.dtype) if spherical else vectors.mean(axis=0, dtype=np.float64)
     chunks = [vectors[at : at + _CHUNK] for at in range(0, len(vectors), _CHUNK)]
@@ -110,7 +106,7 @@ def project(vectors: Floats, width: int, spherical: bool) -> Floats:
         axes = np.linalg.svd(vectors - origin, full_matrices=False)[2][:width].T
     else:
         moments = np.zeros((vectors.shape[1],) * 2)
-        for chunk in chunks:
+        for chunk in chunks[: _FOR_AXES // _CHUNK]:
             shifted = (chunk - origin).astype(np.float64)
             moments += shifted.T @ shifted
         axes = np.linalg.eigh(moments)[1][:, ::-1][:, :width].astype(vectors.dtype)

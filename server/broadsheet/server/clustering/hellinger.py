@@ -3,26 +3,22 @@
 Member m is a table C of readers by clusters whose rows sum to 1. The consensus is the table p, with a
 matching σ of each member's columns to its own, that minimises the mean of ‖√pᵢ − √σ(Cᵢ)‖². Both rows
 have length 1, so that is 2 − 2 √pᵢ·√σ(Cᵢ), and each half has an exact best answer given the other.
-Only square roots are kept, and those of a hard member are sparse: one number a reader.
+Only square roots are kept, in a sparse table: a hard member has one number a reader.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.sparse import csr_array, issparse
 
 from broadsheet.model.errors import InvalidArgument
 
-from .geometry import Floats, Ints, squares, unit
+from .geometry import Floats, Ints
+from .roots import Roots, roots_of
 
-Roots = Any
-"""√C: a sparse (N, K) array for a hard member, a dense one for a soft member."""
-Matching = tuple[Ints, Ints]
-"""Columns of a member, and the columns of the consensus that they go to."""
-
+_CHUNK = 4096
 _STEPS = 100
 _TOLERANCE = 1e-7
 _MOST_CLUSTERS = 2048  # Beyond this a member is nearly a label a reader, and the table nearly N×N.
@@ -78,128 +74,89 @@ def consensus(
     if width > _MOST_CLUSTERS:
         raise InvalidArgument(f"a member has {widest} clusters; set clusters to {_MOST_CLUSTERS} or fewer")
 
-    origins = _spread_starts(roots, shares, starts, np.random.default_rng(seed))
-    descents = (_descend(roots, shares, roots[origin], width) for origin in origins)
-    centre, objective = min(descents, key=lambda descent: descent[1][-1])
-
+    search = _Search(Roots(roots), shares, width)
+    del roots  # The search has its own copy.
+    descents = map(search.descend, search.starts(starts, np.random.default_rng(seed)))
+    targets, objective = min(descents, key=lambda descent: descent[1][-1])
+    centre = search.centre(targets)
     memberships = np.square(centre, out=centre)
+    return Consensus(_numbered(memberships), memberships, objective)
+
+
+def align(overlaps: Floats, rows: int) -> tuple[Ints, float]:
+    """The best one-to-one matching for √Cᵀ√p, and the mean squared Hellinger distance under it.
+
+    It gives each column of C its column of p, or −1. Leaving columns of the wider table unmatched is the same
+    as padding the narrower with zeros.
+    """
+    own, shared = linear_sum_assignment(overlaps, maximize=True)
+    targets = np.full(len(overlaps), -1)
+    targets[own] = shared
+    return targets, max(0.0, 2 - 2 * float(overlaps[own, shared].sum()) / rows)
+
+
+class _Search:
+    """The search for the best matching, which gives a column of √p to each column of `roots`."""
+
+    def __init__(self, roots: Roots, shares: Floats, width: int) -> None:
+        self._roots, self._shares, self._width = roots, shares, width
+        self._column_shares = np.repeat(shares, [span.stop - span.start for span in roots.spans])
+
+    def starts(self, count: int, random: np.random.Generator) -> Iterator[Ints]:
+        """Matchings to single members, drawn as k-means++ draws: by distance to the nearest one drawn."""
+        gaps, odds = np.full(len(self._shares), np.inf), self._shares
+        for _ in range(count):
+            origin = int(random.choice(len(odds), p=odds / odds.sum()))
+            span, targets = self._roots.spans[origin], np.full(len(self._column_shares), -1)
+            largest = np.sort(np.argsort(-self._roots.sizes[span], kind="stable")[: self._width])
+            targets[span][largest] = np.arange(len(largest))
+            targets, distances = self._step(targets)
+            yield targets
+            gaps = np.minimum(gaps, distances)
+            gaps[origin] = 0
+            odds = self._shares * np.where(gaps > _TOLERANCE, gaps, 0)
+            if not odds.any():
+                return
+
+    def descend(self, targets: Ints) -> tuple[Ints, list[float]]:
+        """Alternates the two exact steps until nothing is gained. Returns the matching and the trace."""
+        best, objective = targets, list[float]()
+        while len(objective) < _STEPS:
+            better, distances = self._step(targets)
+            value = float(self._shares @ distances)
+            if objective and value > objective[-1] - _TOLERANCE:
+                break
+            best, targets = targets, better
+            objective.append(value)
+            if np.array_equal(best, targets):
+                break
+        return best, objective
+
+    def centre(self, targets: Ints) -> Floats:
+        """√p for a matching, (N, K). The search itself never holds it."""
+        centre = np.empty((self._roots.rows, self._width))
+        self._roots.average(targets, self._column_shares, centre)
+        return centre
+
+    def _step(self, targets: Ints) -> tuple[Ints, Floats]:
+        """The best matching to the best √p for this one, and each member's distance from that √p."""
+        overlaps = self._roots.average(targets, self._column_shares, np.empty((1, self._width)))
+        matchings, distances = zip(
+            *(align(overlaps[span], self._roots.rows) for span in self._roots.spans), strict=True
+        )
+        return np.concatenate(matchings), np.array(distances)
+
+
+def _numbered(memberships: Floats) -> Ints:
+    """Puts the columns in the order in which they first win a row, and gives each row's winner."""
     winners = memberships.argmax(axis=1)
-    first = np.full(width, len(winners))
+    first = np.full(memberships.shape[1], len(winners))
     np.minimum.at(first, winners, np.arange(len(winners)))
-    # Reordering cannot change a winner: of two tied columns, the earlier winner is also the earlier seen.
     order = np.argsort(first, kind="stable")
-    labels = np.argsort(order)[winners]
-    memberships = memberships[:, order]
+    labels: Ints = np.argsort(order)[winners]
+    for at in range(0, len(labels), _CHUNK):
+        memberships[at : at + _CHUNK] = memberships[at : at + _CHUNK, order]
+    # Of two tied columns, the winner may now be the later.
     tied = np.flatnonzero(memberships.argmax(axis=1) != labels)
     memberships[tied, labels[tied]] = np.nextafter(memberships[tied, labels[tied]], 1)
-    return Consensus(labels, memberships, objective)
-
-
-def roots_of(member: Any, name: str = "member") -> Roots:
-    """√C, with columns in an order that depends only on who is in them."""
-    if isinstance(member, str | bytes) or not (issparse(member) or isinstance(member, Iterable)):
-        raise InvalidArgument(f"{name} must be a sequence of labels or a table of memberships")
-    if issparse(member):
-        member = member.toarray()
-    if not hasattr(member, "ndim"):
-        member = list(member)
-        # Not left to NumPy, which would make 1 and "1" one label, and tuple labels a table.
-        if not (member and isinstance(member[0], list | np.ndarray)):
-            return _hard_roots(member, name)
-    try:
-        table = np.asarray(member, None if getattr(member, "ndim", 2) == 1 else np.float64)
-    except (TypeError, ValueError) as error:
-        raise InvalidArgument(f"{name} is not a table of numbers") from error
-    if table.ndim == 1:
-        return _hard_roots(table.tolist(), name)
-    if table.ndim != 2:
-        raise InvalidArgument(f"{name} must have 1 or 2 dimensions, not {table.ndim}")
-    if not np.isfinite(table).all() or (table < 0).any() or not table.any(axis=1).all():
-        raise InvalidArgument(f"{name} must have finite, non-negative memberships, and some in every row")
-    # Non-negative floats sort as their big-endian bytes do.
-    used = np.flatnonzero(table.any(axis=0)).tolist()
-    used.sort(key=lambda column: np.abs(table[:, column]).astype(">f8").tobytes(), reverse=True)
-    table = np.ascontiguousarray(table[:, used])
-    table /= table.sum(axis=1, keepdims=True)
-    return np.sqrt(table, out=table)
-
-
-def _hard_roots(labels: list[Any], name: str) -> Roots:
-    try:
-        numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
-    except TypeError as error:
-        raise InvalidArgument(f"{name} has a label that is not hashable") from error
-    if any(label != label for label in numbers):
-        raise InvalidArgument(f"{name} has NaN for a label")
-    rows = len(labels)
-    columns = np.fromiter(map(numbers.__getitem__, labels), np.int64, rows)
-    return csr_array((np.ones(rows), columns, np.arange(rows + 1)), shape=(rows, len(numbers)))
-
-
-def align(member: Roots, centre: Roots) -> tuple[Matching, float]:
-    """The best one-to-one matching of columns, and the mean squared Hellinger distance under it.
-
-    Leaving columns of the wider table unmatched is the same as padding the narrower with zeros.
-    """
-    table = _dense(member.T @ centre)
-    matching = linear_sum_assignment(table, maximize=True)
-    return matching, max(0.0, 2 - 2 * float(table[matching].sum()) / member.shape[0])
-
-
-def _dense(table: Roots) -> Floats:
-    result: Floats = table.toarray() if issparse(table) else table
-    return result
-
-
-def _spread_starts(roots: list[Roots], shares: Floats, starts: int, random: np.random.Generator) -> list[int]:
-    """Members drawn as k-means++ draws centres: by squared distance to the nearest one already drawn."""
-    chosen = [int(random.choice(len(roots), p=shares))]
-    gaps = np.full(len(roots), np.inf)
-    while len(chosen) < starts:
-        gaps = np.minimum(gaps, [align(root, roots[chosen[-1]])[1] for root in roots])
-        gaps[chosen] = 0
-        odds = shares * np.where(gaps > _TOLERANCE, gaps, 0)
-        if not odds.any():
-            break
-        chosen.append(int(random.choice(len(roots), p=odds / odds.sum())))
-    return chosen
-
-
-def _descend(roots: list[Roots], shares: Floats, origin: Roots, width: int) -> tuple[Floats, list[float]]:
-    """Alternate the two exact steps from one member until nothing is gained. Returns √p and the trace."""
-    largest = np.sort(np.argsort(-(origin * origin).sum(axis=0), kind="stable")[:width])
-    centre = np.zeros((origin.shape[0], width))
-    centre[:, : len(largest)] = _dense(origin[:, largest])
-    matchings = [align(root, centre)[0] for root in roots]
-    objective: list[float] = []
-    while len(objective) < _STEPS:
-        candidate = _mean(roots, shares, matchings, width)
-        aligned = [align(root, candidate) for root in roots]
-        value = float(shares @ [distance for _, distance in aligned])
-        if objective and value > objective[-1] - _TOLERANCE:
-            break
-        centre, matchings = candidate, [matching for matching, _ in aligned]
-        objective.append(value)
-    return centre, objective
-
-
-def _mean(roots: list[Roots], shares: Floats, matchings: list[Matching], width: int) -> Floats:
-    """The best √p for these matchings: the mean of the aligned roots, scaled to length 1."""
-    total = np.zeros((roots[0].shape[0], width))
-    for root, share, (own, shared) in zip(roots, shares, matchings, strict=True):
-        if issparse(root):
-            target = np.full(root.shape[1], -1)
-            target[own] = shared
-            columns = target[root.indices]
-            rows = np.flatnonzero(columns >= 0)
-            total[rows, columns[rows]] += share
-        else:
-            moves = np.zeros((root.shape[1], width))
-            moves[own, shared] = share
-            total += root @ moves
-    # With fewer clusters than the members have, a reader may be in no matched column. Any row is then
-    # as good for the objective, so they go where those who share their clusters went.
-    lost = squares(total) < 1e-40
-    if lost.any():
-        total[lost] = sum(root[lost] @ (root.T @ total) for root in roots) + 1e-12 * total.sum(axis=0)
-    return unit(total)
+    return labels

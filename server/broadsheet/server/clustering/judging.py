@@ -1,10 +1,9 @@
 """How good a run's clusters are, and whether they are too much worse than the serving ones to publish."""
 
 import numpy as np
-from sklearn.metrics import silhouette_score
 
 from .clusters import Clusters
-from .geometry import Floats, loss, middles
+from .geometry import Cells, Floats, Ints, compact, loss, middles, overlap, totals
 
 
 def regression(previous: Clusters | None, found: Clusters, vectors: Floats) -> str | None:
@@ -32,5 +31,24 @@ def _explained(clusters: Clusters, vectors: Floats, variance: float) -> float:
 def silhouette(clusters: Clusters, vectors: Floats) -> float | None:
     """On the first rows. None unless they fall in several clusters, and some share one."""
     rows = vectors[:2000]
-    labels = clusters.nearest(rows)
-    return float(silhouette_score(rows, labels)) if 1 < len(np.unique(labels)) < len(labels) else None
+    labels = compact(clusters.nearest(rows))
+    sizes, every = np.bincount(labels), np.arange(len(rows))
+    if not 1 < len(sizes) < len(rows):
+        return None
+    sums = totals(np.sqrt(Cells(rows).distances(rows)), labels, len(sizes))  # By cluster, then by row.
+    own = sums[labels, every] / np.maximum(sizes[labels] - 1, 1)
+    sums[labels, every] = np.inf
+    other = (sums / sizes[:, None]).min(axis=0)
+    return float(np.mean((other - own) / np.maximum(np.maximum(own, other), 1e-30) * (sizes[labels] > 1)))
+
+
+def agreement(left: Ints, right: Ints) -> float:
+    """The adjusted Rand index of two labellings from 0: 1 if they are the same, and 0 by chance."""
+    table = overlap(left, right, (int(left.max()) + 1, int(right.max()) + 1))
+    both, in_left, in_right, in_all = (
+        float((sizes * (sizes - 1.0)).sum()) for sizes in (table, table.sum(1), table.sum(0), table.sum())
+    )
+    if both == in_left == in_right:
+        return 1.0
+    expected = in_left * in_right / in_all
+    return (both - expected) / ((in_left + in_right) / 2 - expected)

@@ -4,14 +4,11 @@ Every task is a pure function of its arguments and computes on one thread, so th
 one order. That is why the result is the same anywhere, and why Dask may repeat a dead worker's tasks.
 """
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from broadsheet.model.errors import InvalidArgument
 
@@ -56,33 +53,14 @@ class _Parcel:
 
 def _perform(parcel: _Parcel, shared: tuple[Any, ...]) -> Any:
     task, item = parcel.open()
-    with one_thread():
+    with threadpool_limits(1):
         return task(item, *shared)
-
-
-@cache
-def _thread_pools() -> Any:
-    import faiss  # noqa: F401  (Only the pools of libraries that are already loaded can be found.)
-    import sklearn.cluster  # noqa: F401
-
-    return ThreadpoolController()
-
-
-def one_thread() -> AbstractContextManager[Any]:
-    """Holds BLAS and OpenMP to one thread."""
-    limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1)
-    return limit
-
-
-def quietly() -> AbstractContextManager[Any]:
-    """Silences scikit-learn about fits that are cut short on purpose, and about repeated readers."""
-    return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
 
 
 @contextmanager
 def connect(scheduler: str | None) -> Iterator[Machines]:
     """The workers of the Dask scheduler at this address, or this process if there is none."""
-    with one_thread(), quietly():
+    with threadpool_limits(1):
         if scheduler is None:
             yield Machines()
             return

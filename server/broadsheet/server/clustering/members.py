@@ -8,21 +8,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import cycle, islice
 
-import faiss
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.mixture import GaussianMixture
 
-from .centroids import drop_least_useful
-from .geometry import Cells, Floats, Ints, assign, loss, middles, unit
+from .geometry import Floats, Ints, assign, middles
 from .hierarchy import fragments, ward
+from .kmeans import KMeans, spread_rows
+from .mixture import Mixture
 
 Method = Callable[[Floats, Floats, int, np.random.Generator], Ints | Floats]
 """Rows to fit on, n rows to label and a number of clusters, to labels (n,) or memberships (n, K)."""
-Lloyd = Callable[[Floats, Floats, int], Floats]
-"""Rows, centroids and a number of steps, to better centroids."""
 
 _ROUNDS = 16
+_MOST_MOVES = 8
 _WORTHWHILE = 3e-4  # The share of the loss that a round of moves must save.
 
 
@@ -49,38 +46,28 @@ def k_means(fitting: Floats, vectors: Floats, count: int, random: np.random.Gene
     # Features are drawn after a random rotation, or a taste that lives in one of them would vanish.
     axes = np.linalg.qr(random.normal(size=(width, width)))[0][:, : width - width // 10].astype(vectors.dtype)
     rows = fitting @ axes
-    start = KMeans(count, n_init=1, max_iter=1, random_state=state(random)).fit(rows).cluster_centers_
-    return assign(vectors @ axes, _relocate(rows, start, _flat_steps, random))
+    return assign(
+        vectors @ axes, _relocate(rows, spread_rows(rows, count, 2 + int(np.log(count)), random), random)
+    )
 
 
 def spherical_k_means(fitting: Floats, vectors: Floats, count: int, random: np.random.Generator) -> Ints:
     """k-means by angle."""
-    return assign(vectors, _relocate(fitting, _ward_centroids(fitting, count, random), _round_steps, random))
+    return assign(
+        vectors, _relocate(fitting, _ward_centroids(fitting, count, random), random, spherical=True)
+    )
 
 
 def hierarchical(fitting: Floats, vectors: Floats, count: int, random: np.random.Generator) -> Ints:
     """Ward's method over small k-means clusters, with its borders then straightened."""
-    return assign(vectors, _relocate(fitting, _ward_centroids(fitting, count, random), _flat_steps, random))
+    return assign(vectors, _relocate(fitting, _ward_centroids(fitting, count, random), random))
 
 
 def gaussian_mixture(fitting: Floats, vectors: Floats, count: int, random: np.random.Generator) -> Floats:
     """Soft memberships of round Gaussians, each with its own weight and spread."""
-    means = _relocate(fitting, _ward_centroids(fitting, count, random), _flat_steps, random)
-    # Also a floor for every variance, or a component would collapse onto a pile of identical readers.
-    variance = (loss(fitting, means) + 1e-6 * float(fitting.var(axis=0).sum())) / fitting.shape[1] + 1e-30
-    model = GaussianMixture(
-        len(means),
-        covariance_type="spherical",
-        init_params="random_from_data",
-        weights_init=np.full(len(means), 1 / len(means)),
-        means_init=means,
-        precisions_init=np.full(len(means), 1 / variance),
-        reg_covar=variance,
-        max_iter=3,
-        random_state=0,
-    )
-    memberships: Floats = model.fit(fitting.astype(np.float64)).predict_proba(vectors.astype(np.float64))
-    return memberships.astype(np.float32)
+    return Mixture.fitted(
+        fitting, _relocate(fitting, _ward_centroids(fitting, count, random), random)
+    ).memberships(vectors)
 
 
 def plan(size: int, count: int, rows: int, spherical: bool, seed: int) -> list[Member]:
@@ -103,52 +90,28 @@ def plan(size: int, count: int, rows: int, spherical: bool, seed: int) -> list[M
 
 
 def _ward_centroids(rows: Floats, count: int, random: np.random.Generator) -> Floats:
-    return middles(rows, ward(rows, fragments(rows, 3 * count, state(random)), count))
+    return middles(rows, ward(rows, fragments(rows, 3 * count, state(random), rough=True), count))
 
 
-def _flat_steps(rows: Floats, centroids: Floats, steps: int) -> Floats:
-    result: Floats = (
-        KMeans(len(centroids), init=centroids, n_init=1, max_iter=steps).fit(rows).cluster_centers_
-    )
-    return result
-
-
-def _round_steps(rows: Floats, centroids: Floats, steps: int) -> Floats:
-    model = faiss.Kmeans(
-        rows.shape[1],
-        len(centroids),
-        niter=steps,
-        spherical=True,
-        min_points_per_centroid=1,
-        max_points_per_centroid=len(rows),
-    )
-    model.train(rows, init_centroids=unit(centroids))
-    return unit(np.asarray(model.centroids))
-
-
-def _relocate(rows: Floats, centroids: Floats, lloyd: Lloyd, random: np.random.Generator) -> Floats:
-    """Escape local optima, after Fritzke's breathing k-means.
+def _relocate(rows: Floats, start: Floats, random: np.random.Generator, spherical: bool = False) -> Floats:
+    """The best centroids met while escaping local optima, after Fritzke's breathing k-means.
 
     A round adds centroids to the worst-fitted clusters and then drops as many of the least useful.
     Each round that gains nothing moves one fewer, down to none.
     """
-    count = len(centroids)
-    best = centroids = lloyd(rows, centroids, 8)
-    least = loss(rows, best)
-    moves = min(max(2, count // 12), 8, count, len(rows) - count)
+    model = KMeans.around(rows, start, len(start) + _MOST_MOVES, spherical)
+    model.improve(8)
+    best, least = model.centroids, model.loss
+    moves = min(max(2, len(best) // 12), _MOST_MOVES, len(best), len(rows) - len(best))
     for _ in range(_ROUNDS):
         if moves <= 0 or not least:
             break
-        labels, errors = Cells(centroids).nearest(rows)
-        worst = np.argsort(-np.bincount(labels, errors, count), kind="stable")[:moves]
-        # Each newcomer leans towards a reader of its cluster, drawn by that reader's error.
-        races = errors / random.exponential(size=len(rows))
-        leads = [np.where(labels == cluster, races, -1).argmax() for cluster in worst]
-        crowded = lloyd(rows, np.vstack([centroids, 0.9 * centroids[worst] + 0.1 * rows[leads]]), 5)
-        centroids = lloyd(rows, drop_least_useful(rows, crowded, count), 6)
-        reached = loss(rows, centroids)
-        if reached < least * (1 - _WORTHWHILE):
-            best, least = centroids, reached
+        model.split(moves, random)
+        model.improve(5)
+        model.drop(moves)
+        model.improve(6)
+        if model.loss < least * (1 - _WORTHWHILE):
+            best, least = model.centroids, model.loss
         else:
             moves -= 1
     return best

@@ -10,6 +10,7 @@ The SVM sees two numbers for each reader, both as the logarithm of an excess ove
 Reading little, or reading one thing that nobody else does, is no excess. That is how new tastes start.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,7 +24,9 @@ _NARROWEST = 0.3  # The kernel's least width in log units, for sites whose reade
 _REMOTE_WIDTH = 0.5
 _FENCE = 4.0  # Readers more kernel widths out than this do not teach the SVM what is usual.
 _TRAINING = 4096
-# The SVM's own boundary leaves out a fixed share of readers, whoever they are. An outlier is one
+_SVM_STEPS = 100
+_NU = 0.25
+# The SVM's own boundary leaves out that share of readers, whoever they are. An outlier is one
 # whose score is below this fraction of the boundary's, which on most sites is nobody.
 _FAR_OUTSIDE = 0.02
 
@@ -59,8 +62,7 @@ class Detector:
         """Which readers are outliers, (n,), given their squared distances to the nearest centroid."""
         flagged: Mask = self.suspects(distances, clicks, focus)
         excess = self.excess(distances[flagged], clicks[flagged], focus[flagged])
-        kernel = np.exp(-0.5 * ((excess[:, None, :] - _LANDMARKS) ** 2).sum(axis=2))
-        flagged[flagged] = kernel @ self.weights < _FAR_OUTSIDE
+        flagged[flagged] = _kernel(excess) @ self.weights < _FAR_OUTSIDE
         return flagged
 
 
@@ -70,9 +72,6 @@ LENIENT = Detector(np.full(2, np.inf), np.ones(2), np.zeros(len(_LANDMARKS)))
 
 def fit_detector(readers: Shard, distances: Floats, spherical: bool) -> Detector:
     """Learn what is usual from readers in random order and their squared distances to a centroid."""
-    from sklearn.kernel_approximation import Nystroem
-    from sklearn.linear_model import SGDOneClassSVM
-
     readers, distances = readers[:_TRAINING], distances[:_TRAINING]
     scatter = np.maximum(readers.clicks * (1 - readers.focus), 0)
     middle, upper = np.quantile(scatter, [0.5, 0.75], method="lower")
@@ -85,10 +84,30 @@ def fit_detector(readers: Shard, distances: Floats, spherical: bool) -> Detector
 
     excess = Detector(usual, widths, LENIENT.weights).excess(distances, readers.clicks, readers.focus)
     ordinary = np.vstack([np.zeros((1, 2)), excess[excess.max(axis=1) <= _FENCE]])
-    kernel = Nystroem(gamma=0.5, n_components=len(_LANDMARKS), random_state=0).fit(_LANDMARKS)
-    # Repeated up to a fixed length, so that the descent takes as many steps on a small site.
-    mapped = kernel.transform(np.resize(ordinary, (_TRAINING, 2)))
-    svm = SGDOneClassSVM(nu=0.25, max_iter=10, tol=None, random_state=0).fit(mapped)
-    weights = np.empty(len(_LANDMARKS))
-    weights[kernel.component_indices_] = kernel.normalization_.T @ svm.coef_ / svm.offset_[0]
-    return Detector(usual, widths, weights)
+    return Detector(usual, widths, _one_class_svm(ordinary))
+
+
+def _kernel(points: Floats) -> Floats:
+    """The Gaussian kernel between (n, 2) points and the landmarks."""
+    result: Floats = np.exp(-0.5 * ((points[:, None, :] - _LANDMARKS) ** 2).sum(axis=2))
+    return result
+
+
+def _one_class_svm(points: Floats) -> Floats:
+    """A weight for each landmark, such that a share `_NU` of the points score 1 or less.
+
+    The kernel is Nyström's approximation by the landmarks. The SVM's normal is the shortest weighted mean of
+    the points in which no weight is over 1 / νn. Each Frank-Wolfe step goes toward the mean of the νn points
+    that score least.
+    """
+    scales, axes = np.linalg.eigh(_kernel(_LANDMARKS))
+    whitening = axes / np.sqrt(scales)
+    features, outside = _kernel(points) @ whitening, math.ceil(_NU * len(points))
+    normal = features.mean(axis=0)
+    for _ in range(_SVM_STEPS):
+        step = features[np.argpartition(features @ normal, outside - 1)[:outside]].mean(axis=0) - normal
+        if (slope := float(-normal @ step)) < 1e-6:
+            break
+        normal += min(1.0, slope / float(step @ step)) * step
+    weights: Floats = whitening @ normal / np.sort(features @ normal)[outside - 1]
+    return weights

@@ -7,7 +7,7 @@ import numpy as np
 from .clusters import OUTLIER, Clusters
 from .geometry import Ints, overlap
 from .machines import Machines
-from .shards import Shard, ShardLoader, draw, lots, lowest
+from .shards import Shard, ShardLoader, draw, lowest, thin
 
 
 def take_sample(shards: Sequence[ShardLoader], size: int, seed: int, machines: Machines) -> tuple[int, Shard]:
@@ -19,8 +19,7 @@ def take_sample(shards: Sequence[ShardLoader], size: int, seed: int, machines: M
             readers += count
             parts.append(part)
             if sum(map(len, parts)) > 1.5 * size:
-                parts = [lowest(parts, seed, size)]
-                cutoff = int(lots(parts[0].keys[-1:], seed)[0])
+                cutoff = thin(parts, seed, size)
     return readers, lowest(parts, seed, size)
 
 

@@ -17,7 +17,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import kneighbors_graph
 
 from .count import natural_count, supported_count
-from .geometry import Floats, Ints, assign, compact, middles, project, squares, unit
+from .geometry import Floats, Ints, assign, compact, project, squares, unit
 from .hierarchy import fragments, ward, ward_levels
 from .members import Member, Method, hierarchical, k_means, state
 
@@ -118,8 +118,8 @@ def count_shapes(vectors: Floats, graph: coo_array, most: int, seed: int) -> int
     if max(islands, groups) > 1:
         return min(max(islands, groups), most)
     rows, scores = vectors[:2000], {1: 0.0}
-    for level, _ in ward_levels(vectors, pieces):
-        labels = assign(rows, middles(vectors, level))
+    for _, means, _ in ward_levels(vectors, pieces):
+        labels = assign(rows, means)
         if 1 < (count := len(np.unique(labels))) <= min(most, supported_count(len(vectors))):
             scores[count] = silhouette_score(rows, labels)
     return max(scores, key=scores.__getitem__)

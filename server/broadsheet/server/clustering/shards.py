@@ -54,7 +54,8 @@ class Shard:
         if not clicks.shape == focus.shape == keys.shape == (len(vectors),):
             raise InvalidArgument(f"clicks, focus and keys must each have shape ({len(vectors)},)")
         for name, values in (("reader vectors", vectors), ("clicks", clicks), ("focus", focus)):
-            if not (values.min(initial=0) > -_LARGEST and values.max(initial=0) < _LARGEST):
+            # The sum of squares takes one quick pass, and nearly always settles it.
+            if not (np.vdot(values, values) < _LARGEST**2 or np.abs(values).max() < _LARGEST):
                 raise InvalidArgument(f"{name} must be finite and below {_LARGEST:g}")
         return Shard(vectors, clicks, focus, keys)
 
@@ -75,7 +76,19 @@ def lots(keys: Keys, seed: int) -> Keys:
 def draw(load: ShardLoader, seed: int, cutoff: int) -> tuple[int, Shard]:
     """How many readers a shard has, and those whose lot is at most `cutoff`."""
     shard = load().checked()
-    return len(shard), shard[lots(shard.keys, seed) <= np.uint64(cutoff)]
+    drawn = lots(shard.keys, seed) <= np.uint64(cutoff)
+    return len(shard), shard if drawn.all() else shard[drawn]
+
+
+def thin(parts: list[Shard], seed: int, size: int) -> int:
+    """Leaves in `parts` only the `size` readers with the lowest lots, and gives the highest of those."""
+    drawn = lots(np.concatenate([part.keys for part in parts]), seed)
+    order = np.argsort(drawn, kind="stable")[:size]
+    kept = np.zeros(len(drawn), bool)
+    kept[order] = True
+    for at, rows in enumerate(np.split(kept, np.cumsum([len(part) for part in parts[:-1]]))):
+        parts[at] = parts[at][rows]
+    return int(drawn[order[-1]])
 
 
 def lowest(parts: Sequence[Shard], seed: int, size: int) -> Shard:
