@@ -4,6 +4,7 @@ import gzip
 import json
 import socket
 from contextlib import closing
+from functools import partial
 from http.client import HTTPConnection
 
 import grpc
@@ -51,11 +52,12 @@ def test_each_rpc_needs_the_role_that_it_does_over_grpc(site):
 
 def test_random_reads_get_what_they_do_over_grpc(site):
     requests, key, answered = Requests(0), [("authorization", f"Bearer {site.keys['read']}")], set()
+    call = partial(site.call, key=site.keys["read"])
     reads = [method for method in UNARY if role_for(method.name) == "read" and method.name != "PreviewRule"]
     with channel_to(site.grpc) as channel:
         for method in reads * 8:
             request = requests.make(method.request)
-            binary = site.call(method.name, request.SerializeToString(), Content_Type="application/proto")
+            binary = call(method.name, request.SerializeToString(), Content_Type="application/proto")
             try:
                 expected = channel.unary_unary(method.path)(request.SerializeToString(), PATIENCE, key)
             except grpc.RpcError as error:
@@ -67,7 +69,7 @@ def test_random_reads_get_what_they_do_over_grpc(site):
             expected = method.response.FromString(expected)
             assert method.response.FromString(binary.data) == expected
             if text := as_json(request):
-                assert from_json(method.response, site.call(method.name, text).text) == expected
+                assert from_json(method.response, call(method.name, text).text) == expected
     assert answered >= {"GetFeed", "GetEdition", "ListEditions", "SearchArticles", "ListClusters"}
 
 
@@ -222,6 +224,13 @@ def test_endless_headers_long_forms_and_silent_connections_are_cut_off(site, mon
 
     start = b"GET /ready HTTP/1.1\r\nCookie: "
     assert b" 400 " in answer_to(start.ljust(limits.HEADER_BYTES + 1, b"x"))
+    waiting = b"POST /sign-in HTTP/1.1\r\nTransfer-Encoding: chunked\r\n"
+    monkeypatch.setattr(limits, "HEADER_BYTES", 1000)
+    with socket.create_connection(tuple(site.address.split(":")), PATIENCE) as line:
+        line.sendall(waiting + b"Expect: 100-continue\r\n\r\n")
+        assert line.recv(1000) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        line.sendall(b"0\r\nTrailer: " + b"x" * 1000)
+        assert b" 400 " in line.recv(1000)
     assert site.get("/sign-in", body=b"", Content_Length=str(limits.FORM_BYTES + 1)).status == 413
     monkeypatch.setattr(limits, "SILENT_SECONDS", 0.2)
     for sent in (b"", start, b"POST /sign-in HTTP/1.1\r\nContent-Length: 5\r\n\r\nk"):

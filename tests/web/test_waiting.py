@@ -4,13 +4,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
+import pytest
 
 from broadsheet.client import Article
 from broadsheet.server.newsroom import limits
+from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.newsroom.state import profiles
 from broadsheet.server.rpc.handlers import Handlers
 from broadsheet.server.web import guards, reads, router
-from broadsheet.storage import Database
+from broadsheet.storage import Database, waiting
 from broadsheet.storage.schema import site as site_table
 from harness.running import PATIENCE, eventually, ids
 from tests.operations.sites import READERS, fill
@@ -76,3 +78,10 @@ def test_readers_who_are_read_together_each_get_their_own_answer(start):
     with ThreadPoolExecutor(len(READERS)) as pool:
         found = list(pool.map(lambda id: feed(site, id, **(bad if id == "r7" else {})), READERS))
     assert found == ["invalid_argument" if id == "r7" else ids(site.news.feed(id, 60)) for id in READERS]
+
+
+def test_a_thread_that_may_not_wait_leaves_no_load_for_others_to_wait_on(sqlite):
+    with Newsroom(sqlite) as room:
+        with waiting.refused(waiting.WouldWait), pytest.raises(waiting.WouldWait):
+            room.feeds.feed("r1")
+        assert len(room.profiles) == 0

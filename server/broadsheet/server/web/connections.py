@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from typing import cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -11,9 +12,34 @@ from broadsheet.server.newsroom import limits
 _UPGRADE = re.compile(rb"\r\nupgrade:[^\r\n]*", re.IGNORECASE)
 
 
+class _Joining:
+    """A transport that sends an answer's headers and body together. uvicorn would send two packets."""
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport, self._loop = transport, loop
+        self._held: list[bytes] = []
+        self.is_closing, self.abort = transport.is_closing, transport.abort
+
+    def write(self, data: bytes) -> None:
+        if not self._held:
+            self._loop.call_soon(self.flush)  # at the latest
+        self._held.append(data)
+
+    def flush(self) -> None:
+        if self._held and not self.is_closing():
+            self._transport.writelines(self._held)
+        self._held = []
+
+    def close(self) -> None:
+        self.flush()
+        self._transport.close()
+
+
 class Connection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self._joining = _Joining(transport, self.loop)
+        self.transport = cast(asyncio.Transport, self._joining)
         self.app_state = {"certified": bool(transport.get_extra_info("peercert"))}
         self._in_body, self._header_bytes, self._active = False, 0, self.loop.time()
         self._watch = self.loop.call_later(limits.SILENT_SECONDS, self._close_if_silent)
@@ -26,13 +52,16 @@ class Connection(HttpToolsProtocol):
         self._active = self.loop.time()
         if not self._in_body:
             head, blank, rest = data.partition(b"\r\n\r\n")
-            self._header_bytes += len(head)
-            if self._header_bytes > limits.HEADER_BYTES:
-                self.send_400_response(f"headers: are larger than the limit of {limits.HEADER_BYTES:,} bytes")
-                return
             if blank and b"pgrade:" in head:
                 data = _UPGRADE.sub(b"", head) + blank + rest
+        self._header_bytes += len(data)  # until the parser finds the headers' end, or more of the body
         super().data_received(data)
+        if self._header_bytes > limits.HEADER_BYTES:
+            self.send_400_response(f"headers: are larger than the limit of {limits.HEADER_BYTES:,} bytes")
+
+    def on_body(self, body: bytes) -> None:
+        self._header_bytes = 0
+        super().on_body(body)
 
     def on_headers_complete(self) -> None:
         self._in_body, self._header_bytes = True, 0
@@ -43,6 +72,7 @@ class Connection(HttpToolsProtocol):
         super().on_message_complete()
 
     def on_response_complete(self) -> None:
+        self._joining.flush()
         self._active = self.loop.time()
         super().on_response_complete()
 

@@ -3,6 +3,7 @@
 import threading
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from broadsheet.model.errors import Unavailable
@@ -63,6 +64,8 @@ class Profiles:
                 elif reader and reader.suits(view):
                     found[id] = self._profile(id, reader, view, "memory")
                 else:  # it is put in place now, to be handed the events that come while it loads
+                    with suppress(Unavailable):
+                        waiting.check()  # first, or another thread could wait for a load that never begins
                     own[id] = CachedReader(self._drop(id))
                     self._readers[id] = own[id]
                     self._measure(own[id])
