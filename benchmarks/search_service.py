@@ -6,16 +6,18 @@ It needs `uv sync --group benchmarks`, and a Postgres with pgvector, whose bin f
 import argparse
 import tempfile
 import time
+from collections import Counter
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import psutil
 import psycopg
 from pgvector.psycopg import register_vector
-from pymilvus import DataType, MilvusClient
 
 from benchmarks.vectors import mind_minilm
-from broadsheet.client import Article, Filter, Query
+from broadsheet.client import Article, Client, Filter, Query
 from harness.postgres import Postgres
 from harness.running import serve_command
 
@@ -26,13 +28,16 @@ TUNING, QUERIES, ROUNDS = 100, 300, 7
 @contextmanager
 def broadsheet(vectors, folder):
     """Each system gives its ways to search, cheapest first. A way takes a query and perhaps a section."""
-    with serve_command(folder / "site.db", "--no-worker") as (_, news):
+    with (
+        serve_command(folder / "site.db", "--no-worker", "--web-port", "0") as (process, over_grpc),
+        Client(process.stdout.readline().split()[-1]) as news,
+    ):
         news.put_articles(
             Article(str(n), section=f"s{n % SECTIONS}", vector=v) for n, v in enumerate(vectors)
         )
         news.reindex(index="auto", recall=RECALL)
 
-        def search(query, section):
+        def search(query, section, news=news):
             hits = news.search(vector=query, k=K, filter=section and Filter(sections=[section]))
             return [int(hit.article.id) for hit in hits]
 
@@ -40,12 +45,15 @@ def broadsheet(vectors, folder):
             asked = [Query(vector=query) for query in queries]
             return news.search_many(asked, K, filter=section and Filter(sections=[section]))
 
-        search.batch = batch
+        search.batch, search.over_grpc = batch, partial(search, news=over_grpc)
+        search.pid = search.over_grpc.pid = process.pid
         yield {f"auto: {news.status().index}": search}
 
 
 @contextmanager
 def milvus(vectors, folder):
+    from pymilvus import DataType, MilvusClient
+
     client = MilvusClient(str(folder / "milvus.db"))
     schema = client.create_schema()
     schema.add_field("id", DataType.INT64, is_primary=True)
@@ -114,6 +122,7 @@ def pgvector(vectors, binaries):
                 statement = f"SELECT id FROM articles {where} ORDER BY vector <#> %b LIMIT {K}"
                 return [id for (id,) in cursor.execute(statement, values)]
 
+            search.pid = cursor.connection.info.backend_pid
             return search
 
         ways = {
@@ -134,45 +143,63 @@ def recall(search, queries, section, vectors):
     return sum(hits.sum() for hits in found) / (K * len(queries))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binaries", type=Path)
-    binaries = parser.parse_args().binaries
+def cpu_seconds(search):
+    """Of the client, which is this process, and of the process that answers; not known for Milvus."""
+    pid = getattr(search, "pid", None)
+    return time.process_time() + sum(psutil.Process(pid).cpu_times()[:2]) if pid else np.nan
+
+
+def compare(binaries, with_milvus=True):
+    """Prints the table, and gives broadsheet's lead over pgvector with each filter."""
     shuffled = np.random.default_rng(0).permutation(mind_minilm())
     tuning, queries, vectors = np.split(shuffled, [TUNING, TUNING + QUERIES])
+    leads = {}
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        ours = stack.enter_context(broadsheet(vectors, folder))
         systems = {
-            "broadsheet": stack.enter_context(broadsheet(vectors, folder)),
-            "Milvus Lite": stack.enter_context(milvus(vectors, folder)),
+            "broadsheet": ours,
+            "broadsheet, gRPC": {way: search.over_grpc for way, search in ours.items()},
+            **({"Milvus Lite": stack.enter_context(milvus(vectors, folder))} if with_milvus else {}),
             "pgvector": stack.enter_context(pgvector(vectors, binaries)),
         }
-        print(
-            "| Filter | System | Search | Recall | Queries/s | broadsheet's lead |\n|---|---|---|---|---|---|"
-        )
-        for section in (None, "s7"):
+        print("| Filter | System | Search | Recall | Queries/s | CPU each, µs | broadsheet's lead |")
+        print("|---|---|---|---|---|---|---|")
+        for share, section in (("no", None), ("a 1%", "s7")):
             chosen = {}
             for name, ways in systems.items():
                 enough = (way for way in ways if recall(ways[way], tuning, section, vectors) >= RECALL)
                 chosen[name] = next(enough, list(ways)[-1])
-            rates = {name: [] for name in systems}
+            rates, calls, cpu = {name: [] for name in systems}, Counter(), Counter()
             for _ in range(ROUNDS):  # in turns, so that noise falls on all alike
                 for name, way in chosen.items():
-                    search, began, done = systems[name][way], time.perf_counter(), 0
+                    search = systems[name][way]
+                    before, began, done = cpu_seconds(search), time.perf_counter(), 0
                     while done < QUERIES and time.perf_counter() - began < 1:
                         search(queries[done], section)
                         done += 1
                     rates[name].append(done / (time.perf_counter() - began))
+                    calls[name] += done
+                    cpu[name] += cpu_seconds(search) - before
             for name, way in chosen.items():
                 rate, found = np.median(rates[name]), recall(systems[name][way], queries, section, vectors)
-                lead = np.median(rates["broadsheet"]) / rate
-                figures = f"{found:.3f} | {rate:,.0f} | {lead:.1f} ×"
-                print(f"| {'1%' if section else 'none'} | {name} | {way} | {figures} |", flush=True)
-            batch, began = systems["broadsheet"][chosen["broadsheet"]].batch, time.perf_counter()
+                leads[share] = np.median(rates["broadsheet"]) / rate  # pgvector is the last
+                figures = (
+                    f"{found:.3f} | {rate:,.0f} | {cpu[name] / calls[name] * 1e6:,.0f} | {leads[share]:.2f} ×"
+                )
+                print(f"| {share} | {name} | {way} | {figures} |", flush=True)
+            batch, began = ours[chosen["broadsheet"]].batch, time.perf_counter()
             for some in np.split(np.tile(queries, (ROUNDS, 1)), ROUNDS * QUERIES // 100):
                 batch(some, section)
             rate = ROUNDS * QUERIES / (time.perf_counter() - began)
-            print(f"| {'1%' if section else 'none'} | broadsheet | 100 queries a call | | {rate:,.0f} | |")
+            print(f"| {share} | broadsheet | 100 queries a call | | {rate:,.0f} | | |")
+    return leads
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binaries", type=Path)
+    compare(parser.parse_args().binaries)
 
 
 if __name__ == "__main__":

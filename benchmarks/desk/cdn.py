@@ -1,16 +1,17 @@
-"""Editions a second, straight from the web port and through an nginx cache. Needs `nginx` and `wrk`.
+"""Editions a second, through an nginx cache. Needs `nginx` and `wrk`.
 
 Everything runs on loopback and shares the machine's cores. Requests go to all editions in turn.
 """
 
-import re
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 
+import psutil
+
+from benchmarks.load import wrk
 from benchmarks.load.sites import generated
 from broadsheet.client import Client, Rule
 from broadsheet.server.newsroom.newsroom import Newsroom
@@ -19,21 +20,11 @@ from broadsheet.server.web import WebOptions
 from broadsheet.storage import Database
 from harness.nginx import cache_before
 
-_SCRIPT = """
-local paths, turn = {{{paths}}}, 0
-request = function() turn = turn % #paths + 1; return wrk.format(nil, paths[turn]) end
-"""
-
 
 def load(address, names, seconds):
     """Requests a second."""
-    with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
-        script.write(_SCRIPT.format(paths=",".join(f'"/editions/{name}.json?limit=30"' for name in names)))
-        script.flush()
-        command = ["wrk", "-t1", "-c16", f"-d{seconds}s", "-s", script.name, f"http://{address}"]
-        report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert "Non-2xx" not in report, report
-    return float(re.search(r"Requests/sec:\s+(\S+)", report)[1])
+    requests = [wrk.http(f"/editions/{name}.json?limit=30") for name in names]
+    return wrk.drive(psutil.Process(), address, requests, seconds).per_second
 
 
 def retraction_seconds(elsewhere, news):
@@ -59,10 +50,9 @@ def main():
             slowest = max(retraction_seconds(elsewhere, news) for _ in range(10))
         print(f"the slowest of 10 retractions reached the server in {slowest:.2f} s")
         names = ["front", *(cluster.id for cluster in news.clusters())]
-        print(f"{len(names)} editions of 30 articles; straight: {load(address.web, names, 5):,.0f} a second")
         with cache_before(address.web) as (cache, log):
             seconds = 2 * options.max_age  # whole lifetimes, so that the share is that of a long run
-            print(f"through nginx, for {seconds} s:")
+            print(f"{len(names)} editions of 30 articles through nginx, for {seconds} s:")
             rate = load(cache, names, seconds)
             time.sleep(0.3)  # for nginx to flush its log
             outcomes = Counter(log.read_text().split())

@@ -6,16 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import grpc
+import psutil
 
 PATH = "/Baseline/Answer"
 
 
 @contextmanager
 def baseline(size):
-    """The address of one in its own process."""
+    """One in its own process; gives that, as psutil has it, and the address."""
     command = [sys.executable, __file__, str(size)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-        yield process.stdout.readline().strip()
+    with psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        yield process, process.stdout.readline().strip()
 
 
 if __name__ == "__main__":

@@ -12,8 +12,6 @@ import numpy as np
 from broadsheet.client.connection import OPTIONS, headers
 from broadsheet.wire import METHODS, encode
 
-CALLERS = 4
-
 
 def encoded(name, **fields):
     return encode(METHODS[name].request, fields).SerializeToString()
@@ -29,20 +27,6 @@ def stub(address, path, key=None):
 def _together(count, work):
     with ThreadPoolExecutor(count) as pool:
         return list(pool.map(work, range(count)))
-
-
-def rate(call, requests, seconds):
-    """Calls a second, from callers who each send the next of `requests` when their reply comes."""
-    began = time.perf_counter()
-
-    def caller(_):
-        count = 0
-        while time.perf_counter() - began < seconds:
-            call(next(requests))
-            count += 1
-        return count
-
-    return sum(_together(CALLERS, caller)) / (time.perf_counter() - began)
 
 
 def latencies(call, requests, per_second, finished, callers=16):

@@ -1,4 +1,7 @@
-"""Feed latency on Globo while a run and a reindex go on, against the same load on an idle server."""
+"""Feed latency on Globo while a run and a reindex go on, against the same load with no job.
+
+The worker is on and clicks arrive throughout.
+"""
 
 import itertools
 import time
@@ -7,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from benchmarks.load import sites
+from benchmarks.load.busy import busy
 from benchmarks.load.generator import latencies, stub
 from benchmarks.load.throughput import audiences, feeds
-from broadsheet.client import Client
 from broadsheet.wire import METHODS
 
 PER_SECOND, IDLE_SECONDS, LONGEST, TARGET = 300, 30, 3600, 3
@@ -18,9 +21,9 @@ PER_SECOND, IDLE_SECONDS, LONGEST, TARGET = 300, 30, 3600, 3
 def main():
     requests = feeds(audiences()[0])
     with (
-        sites.served(sites.globo(), "--no-worker") as (_, address, key),
-        stub(address, METHODS["GetFeed"].path, key) as call,
-        Client(address, key=key) as news,
+        busy(sites.globo(), sites.latest_globo_clicks()) as server,
+        stub(server.grpc, METHODS["GetFeed"].path, server.key) as call,
+        server.clicking(),
         ThreadPoolExecutor(1) as operator,
     ):
 
@@ -37,8 +40,8 @@ def main():
             call(request)
         phases = {
             "idle": during(lambda: time.sleep(IDLE_SECONDS)),
-            "a reindex": during(lambda: news.reindex(index="lsh")),
-            "a run": during(news.run_worker),
+            "a reindex": during(lambda: server.news.reindex(index="lsh")),
+            "a run": during(server.news.run_worker),
             "idle again": during(lambda: time.sleep(IDLE_SECONDS)),
         }
     idle = min(np.percentile(phases[name], 99) for name in ("idle", "idle again"))  # the harder to match
@@ -49,8 +52,8 @@ def main():
             f"| {name} | {len(found):,} | {usual:.2f} | {slow:.2f} | {found.max():.0f} | {slow / idle:.2f} |"
         )
     print("\nNo call failed.")  # one that did would have raised
-    busy = ("a reindex", "a run")
-    sites.verdict({f"p99 during {name}": np.percentile(phases[name], 99) > TARGET * idle for name in busy})
+    jobs = ("a reindex", "a run")
+    sites.verdict({f"p99 during {name}": np.percentile(phases[name], 99) > TARGET * idle for name in jobs})
 
 
 if __name__ == "__main__":

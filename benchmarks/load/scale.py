@@ -1,4 +1,7 @@
-"""Feed latency with 1,000,000 readers against 100,000, and the server's peak memory with the million."""
+"""Feed latency with 1,000,000 readers against 100,000, and the server's peak memory with the million.
+
+The worker is on, and clicks arrive while feeds are timed.
+"""
 
 import random
 import re
@@ -8,9 +11,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.load import sites
+from benchmarks.load.busy import busy
 from benchmarks.load.generator import stub
 from benchmarks.load.throughput import feeds
-from broadsheet.client import Client
 from broadsheet.wire import METHODS
 
 SIZES, ROUNDS, CALLS = (100_000, 1_000_000), 20, 2000
@@ -33,19 +36,22 @@ def milliseconds(call, request):
 def main():
     chance, paths = random.Random(0), [sites.generated(size) for size in SIZES]
     with ExitStack() as stack:
-        servers = [stack.enter_context(sites.served(path, "--no-worker")) for path in paths]
-        calls = [stack.enter_context(stub(at, METHODS["GetFeed"].path, key)) for _, at, key in servers]
-        clients = [stack.enter_context(Client(at, key=key)) for _, at, key in servers]
-        times, peaks = [[] for _ in SIZES], [[peak_megabytes(process)] for process, *_ in servers]
+        servers = []
+        for size, path in zip(SIZES, paths, strict=True):
+            clicks = [(f"r{chance.randrange(size)}", f"a{chance.randrange(1000)}") for _ in range(20_000)]
+            servers.append(stack.enter_context(busy(path, clicks)))
+        calls = [stack.enter_context(stub(each.grpc, METHODS["GetFeed"].path, each.key)) for each in servers]
+        times, peaks = [[] for _ in SIZES], [[peak_megabytes(server.process)] for server in servers]
         for _ in range(ROUNDS):  # enough readers to fill the cache twice
-            for size, call, found in zip(SIZES, calls, times, strict=True):
+            for size, server, call, found in zip(SIZES, servers, calls, times, strict=True):
                 readers = [f"r{chance.randrange(size)}" for _ in range(CALLS)]
-                found += [milliseconds(call, request) for request in feeds(readers)]
-        for news, (process, *_), peak in zip(clients, servers, peaks, strict=True):
-            assert news.feed("r0").source == "edition"
-            peak.append(peak_megabytes(process))
-            news.audit()  # a server does this every hour
-            peak.append(peak_megabytes(process))
+                with server.clicking():
+                    found += [milliseconds(call, request) for request in feeds(readers)]
+        for server, peak in zip(servers, peaks, strict=True):
+            assert server.news.feed("r0").source == "edition"
+            peak.append(peak_megabytes(server.process))
+            server.news.audit()  # a server does this every hour
+            peak.append(peak_megabytes(server.process))
 
     print("| Readers | p50, ms | p99, ms | Peak MB: starting | serving | auditing |\n" + "|---" * 6 + "|")
     cuts = [statistics.quantiles(found, n=100) for found in times]

@@ -1,36 +1,33 @@
 """The sites that take the load. Each is built once, and kept in the cache."""
 
 import random
-import shutil
 import string
 import tempfile
-from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 import pyarrow.csv
 
-from benchmarks import CACHE, DATA
+from benchmarks import CACHE, DATA, release
 from benchmarks.commands import measure
 from broadsheet.model import Article, Event
 from broadsheet.model.records import now
-from broadsheet.server.newsroom.operating import keys
 from broadsheet.server.newsroom.writing.intake import Intake
 from broadsheet.server.worker.refreshing import stored_model
 from broadsheet.storage import Database
-from harness.running import serve_command
+from harness.running import COMMAND
 
 ARTICLES, DIMENSION, TOPICS, CLICKS_EACH = 100_000, 128, 32, 4
 
 
-def _cached(name, fill):
+def _cached(name, fill, command=COMMAND):
     path = CACHE / "load" / f"{name}.db"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             fill(draft := Path(folder) / "site.db")
-            measure("cluster", "--db", draft)
+            measure("cluster", "--db", draft, command=command)
             draft.rename(path)
     return path
 
@@ -40,12 +37,21 @@ def globo_clicks():
     return pyarrow.csv.read_csv(DATA / "globo" / "clicks.csv.gz")
 
 
-def globo():
-    def fill(db):
-        measure("import", "articles", DATA / "globo" / "articles.csv.gz", "--db", db)
-        measure("import", "events", DATA / "globo" / "clicks.csv.gz", "--db", db)
+def latest_globo_clicks():
+    """Pairs of a reader and an article, to send again."""
+    latest = globo_clicks()[-20_000:].to_pydict()
+    return list(zip(map(str, latest["user_id"]), map(str, latest["article_id"]), strict=True))
 
-    return _cached("globo", fill)
+
+def globo(released=False):
+    """If it is `released`, release 0.1 makes it, and so can serve it."""
+    command = release.command() if released else COMMAND
+
+    def fill(db):
+        for kind, file in (("articles", "articles.csv.gz"), ("events", "clicks.csv.gz")):
+            measure("import", kind, DATA / "globo" / file, "--db", db, command=command)
+
+    return _cached("globo" + "-released" * released, fill, command)
 
 
 def generated(readers):
@@ -98,16 +104,6 @@ def _article(number, vector, end):
 def learned(path):
     with Database(path) as database, database.read() as transaction:
         return stored_model(transaction).learned
-
-
-@contextmanager
-def served(path, *flags):
-    """`broadsheet serve` on a copy of a site that needs a key. Gives the process, its address and the key."""
-    with tempfile.TemporaryDirectory() as folder:
-        with Database(db := shutil.copy(path, folder)) as database:
-            key = keys.create(database, "load", "admin", now())
-        with serve_command(db, *flags) as (process, client):
-            yield process, client.address, key
 
 
 def verdict(misses):
