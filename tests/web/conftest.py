@@ -23,18 +23,7 @@ def browser():
 
 
 @pytest.fixture
-def new_page(browser):
-    """Opens a page with cookies of its own."""
-    with ExitStack() as stack:
-
-        def open_page(**options):
-            context = stack.enter_context(browser.new_context(**options))
-            context.set_default_timeout(120_000)
-            return context.new_page()
-
-        yield open_page
-
-
-@pytest.fixture
-def page(new_page):
-    return new_page()
+def page(browser):
+    with browser.new_context() as context:
+        context.set_default_timeout(120_000)
+        yield context.new_page()

@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import timedelta
 
@@ -10,7 +11,7 @@ import pytest
 from broadsheet.client import Article, Rule
 from broadsheet.server.newsroom.operating import keys
 from broadsheet.storage import Database
-from harness.running import Clock, eventually, ids
+from harness.running import PATIENCE, Clock, eventually, ids
 from tests.desk import paper
 from tests.web.visiting import PHONE, opened, press, text
 
@@ -46,12 +47,23 @@ def site(newsroom):
     return newsroom
 
 
+@pytest.fixture(scope="module")
+def phones(browser, newsroom):
+    with ExitStack() as stack:
+        contexts = [
+            stack.enter_context(browser.new_context(**PHONE, base_url=newsroom.url)) for _ in range(2)
+        ]
+        for context in contexts:
+            context.set_default_timeout(PATIENCE * 1000)
+        yield {name: context.new_page() for name, context in zip(newsroom.editors, contexts, strict=True)}
+
+
 @pytest.fixture
-def editor(site, new_page):
+def editor(site, phones):
     """An editor's browser, signed in and at an address."""
 
     def visiting(path, name="Ann"):
-        page = new_page(**PHONE, base_url=site.url)
+        page = phones[name]
         page.context.add_cookies([{"name": "broadsheet_desk", "value": site.cookies[name], "url": site.url}])
         page.goto(path)
         return page
@@ -231,11 +243,15 @@ def test_a_preview_shows_the_editions_that_change_most(site, editor):
 
 
 def test_an_audience_that_retires_before_save_gives_way_to_its_successor(site, editor):
-    pages = {id: editor(f"/rule?action=boost&name=arts-9&cluster={id}") for id in site.of.values()}
+    forms = {id: f"/rule?action=boost&name=arts-9&cluster={id}" for id in site.of.values()}
     site.news.run_worker(clusters=1)
     [heir] = (cluster.id for cluster in site.news.clusters())
-    del pages[heir]
-    for page, button in zip(pages.values(), ("Preview", "Save"), strict=True):
+    del forms[heir]
+    merged = site.news.runs()[0].id
+    site.news.restore_run(1)
+    pages = [editor(path, name) for path, name in zip(forms.values(), site.editors, strict=True)]
+    site.news.restore_run(merged)
+    for page, button in zip(pages, ("Preview", "Save"), strict=True):
         press(page, button)
         assert "has retired" in text(page, ALERT) and "took over" in text(page, ALERT)
         assert site.news.rules() == [] and page.get_by_role("checkbox").is_checked()

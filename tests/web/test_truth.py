@@ -12,7 +12,7 @@ from broadsheet.client import Article, Event
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.worker import runs
 from broadsheet.storage import Database
-from harness.running import Clock, eventually, ids
+from harness.running import PATIENCE, Clock, eventually, ids
 from tests.desk import paper
 from tests.web.visiting import PHONE, opened, press, text
 
@@ -34,9 +34,11 @@ def site(tmp_path_factory):
         yield site
 
 
-@pytest.fixture
-def page(new_page, site):
-    return new_page(**PHONE, base_url=site.url)
+@pytest.fixture(scope="module")
+def page(browser, site):
+    with browser.new_context(**PHONE, base_url=site.url) as context:
+        context.set_default_timeout(PATIENCE * 1000)
+        yield context.new_page()
 
 
 def test_a_new_site_says_what_is_happening_and_warns_every_editor_when_it_is_stale(start, clock, page):
@@ -103,7 +105,7 @@ def test_pasted_ids_and_headlines_are_understood(site, page):
     assert "Nothing is stored" not in text(page) and "Last seen" in text(page)
     for asked, answer in (
         ("opera house reopens! ", "They have read or hidden it"),
-        ("\u200bsport-39 ", "Beside the stories that they get, "),
+        ("\u200bsport-39 ", "Compared with the stories in their feed, "),
         ("zebra", "no headline has all those words"),
         ("bank rates", "Which one? Bank raises rates"),
     ):

@@ -8,7 +8,7 @@ from broadsheet.model import Edition, Item
 #: How far down the editions are compared.
 DEPTH = 120
 #: An own story is not this high on the front page, and is this many times as far down any other edition.
-_FRONT, _LEAD = 20, 1.5
+_FRONT, _LEAD = 20, 1.2
 #: A card shows this many stories, beginning with this many of the edition's first.
 _CARD, _LEADING = 4, 2
 
@@ -18,7 +18,8 @@ def owners(front: Edition, editions: Sequence[Edition]) -> dict[str, int | None]
     places: defaultdict[str, list[tuple[int, int | None]]] = defaultdict(list)
     for edition in editions:
         for place, item in enumerate(edition.items, 1):
-            places[item.article.id].append((place, edition.cluster))
+            if item.reason != "explore":  # a story on trial is there by lot
+                places[item.article.id].append((place, edition.cluster))
     common, found = {item.article.id for item in front.items[:_FRONT]}, {}
     for id, held in places.items():
         (best, owner), (second, _) = sorted([*held, (DEPTH + 1, None)], key=lambda pair: pair[0])[:2]
