@@ -8,7 +8,8 @@ from broadsheet.client import Event, InvalidArgument
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.newsroom.operating import health
 from broadsheet.server.worker import refreshing, runs
-from broadsheet.storage import audits
+from broadsheet.server.worker.schedule import Worker
+from broadsheet.storage import audits, publications
 from broadsheet.storage import site as site_row
 from tests.desk import paper
 
@@ -25,7 +26,7 @@ def test_editions_are_stale_only_when_news_has_waited_for_them(database, clock):
         assert line() == "Starting: no worker has made editions yet."
         clock.advance(minutes=6)
         assert "no worker has ever made editions: news has waited 6 minutes" in line()
-        refreshing.refresh(room.mirror)
+        refreshing.Refresher(database).refresh(room.mirror)
         clock.advance(hours=9)
         assert line() == WELL
         room.record([Event("r", "arts-1", undated=True)])
@@ -33,7 +34,7 @@ def test_editions_are_stale_only_when_news_has_waited_for_them(database, clock):
         clock.advance(minutes=20)
         room.record([Event("r", "arts-2")])
         assert "the editions are stale: news has waited 20 minutes" in line()
-        refreshing.refresh(room.mirror)
+        refreshing.Refresher(database).refresh(room.mirror)
         assert line() == WELL
         room.record([Event("r", f"/arts/{n}") for n in range(6)])
         assert "6 of the latest 8 clicks name no stored article, such as '/arts/" in line()
@@ -63,6 +64,18 @@ def test_a_run_is_told_as_under_way_killed_or_failed_and_an_audit_as_missed(sqli
     with sqlite.write() as write:
         audits.add(write, missed, site_row.get(write).index_version, serving=True)
     assert "recall 0.500, below the target" in site.status().health
+
+
+def test_editions_that_a_run_left_behind_are_refreshed_on_a_quiet_site(sqlite, site, clock):
+    site.put_articles(paper.articles(clock))
+    worker = Worker(sqlite, clock)
+    worker.quick_step()
+    with sqlite.write() as write:  # as a run does that began before the articles came
+        publications.publish(write, "editions", publications.data(write, "editions"), 0, clock())
+    clock.advance(minutes=6)
+    assert "stale" in site.status().health
+    worker.quick_step()
+    assert site.status().health == WELL
 
 
 def test_the_time_zone_is_a_setting(site):

@@ -82,7 +82,8 @@ class Worker:
         view = self._mirror.catch_up()
         eligible = view.eligibility.allowed(self._clock().timestamp())
         inputs = (view.site.content_version, eligible)
-        if inputs != self._refreshed and len(view.articles):
+        # A run may publish editions that lack a write which an earlier refresh had.
+        if (inputs != self._refreshed or view.site.waiting_since) and len(view.articles):
             self._refreshing.after(lambda: self._refresher.refresh(self._mirror))
             self._refreshed = inputs
 
