@@ -38,28 +38,50 @@ def table_of(points: Floats, blocks: Singles) -> Singles:
 
 @kernel_without_gil
 def _fill(table: Singles, points: Floats, blocks: Singles) -> None:
-    for block in range(len(blocks)):
-        for row in range(len(points)):
-            measure(table, row * table.shape[1] + block * BLOCK, points[row], blocks, block)
+    """Takes four points against 16 lanes at a time, so that lanes which hold only filling cost nothing."""
+    last, width = len(points) - 1, table.shape[1]
+    for column in range(0, width, 16):
+        block, lane = divmod(column, BLOCK)
+        if blocks[block, 0, lane] == np.inf:
+            for row in range(len(points)):
+                store(table, row * width + column, splat(np.float32(np.inf)))
+            continue
+        at = block * blocks[block].size + lane
+        for a in range(0, len(points), 4):
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            places = a * width + column, b * width + column, c * width + column, d * width + column
+            _four(table, places, (points[a], points[b], points[c], points[d]), blocks, (at, at, at, at))
 
 
 @inlined
 def measure(table: Singles, start: int, point: Floats, blocks: Singles, block: int) -> None:
     """Writes the distances to one block's points into `table`, from its element `start` on."""
-    a = b = c = d = splat(np.float32(0))
     at = block * len(point) * BLOCK
-    for feature in range(len(point)):
-        value = splat(np.float32(point[feature]))
-        gap = load(blocks, at) - value
+    places, lanes = (start, start + 16, start + 32, start + 48), (at, at + 16, at + 32, at + 48)
+    _four(table, places, (point, point, point, point), blocks, lanes)
+
+
+@inlined
+def _four(
+    table: Singles,
+    places: tuple[int, ...],
+    points: tuple[Floats, ...],
+    blocks: Singles,
+    lanes: tuple[int, ...],
+) -> None:
+    """From each of four points to the 16 that start at its element of `blocks`, into its place in `table`."""
+    a = b = c = d = splat(np.float32(0))
+    for feature in range(len(points[0])):
+        at = feature * BLOCK
+        gap = load(blocks, lanes[0] + at) - splat(np.float32(points[0][feature]))
         a += gap * gap
-        gap = load(blocks, at + 16) - value
+        gap = load(blocks, lanes[1] + at) - splat(np.float32(points[1][feature]))
         b += gap * gap
-        gap = load(blocks, at + 32) - value
+        gap = load(blocks, lanes[2] + at) - splat(np.float32(points[2][feature]))
         c += gap * gap
-        gap = load(blocks, at + 48) - value
+        gap = load(blocks, lanes[3] + at) - splat(np.float32(points[3][feature]))
         d += gap * gap
-        at += BLOCK
-    store(table, start, a)
-    store(table, start + 16, b)
-    store(table, start + 32, c)
-    store(table, start + 48, d)
+    store(table, places[0], a)
+    store(table, places[1], b)
+    store(table, places[2], c)
+    store(table, places[3], d)
