@@ -88,6 +88,11 @@ def test_every_cut_list_gives_its_count_and_a_way_on(site, page):
     press(page, "List them →", "link")
     assert page.locator(".traits li").count() == 40
 
+    page.goto("/articles?section=arts")
+    assert "1 to 30 of 40 articles" in text(page)
+    press(page, NEXT, "link")
+    assert page.locator(".story").count() == 10
+
     page.goto("/reader?id=keen")
     assert "1 to 30 of 35 events" in text(page) and "1 to 15 of up to 120 stories" in text(page)
     press(page.locator("aside"), NEXT, "link")

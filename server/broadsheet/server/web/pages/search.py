@@ -9,14 +9,15 @@ from broadsheet.model import Filter, Hit, Passage, Query
 from broadsheet.model.errors import InvalidArgument, Unavailable
 from broadsheet.server.desk import in_force
 from broadsheet.server.newsroom.state.mirror import View
-from broadsheet.server.web import forms
+from broadsheet.server.web import failures, forms
 from broadsheet.server.web.context import site
 from broadsheet.server.web.lookups import summary
+from broadsheet.server.web.paging import Cut
 from broadsheet.server.words.ranking import NEAREST
 
-_FOUND, _NEAR = 30, 8
+_FOUND, _MOST, _NEAR = 30, 150, 8
 #: Enough that the articles which have none of the words cannot crowd out those that have.
-_ASKED = _FOUND + NEAREST
+_ASKED = _MOST + NEAREST
 
 
 def search() -> ResponseReturnValue:
@@ -30,21 +31,25 @@ def search() -> ResponseReturnValue:
                 0
             ]
         except (InvalidArgument, Unavailable) as error:
-            trouble = str(error)
+            trouble = failures.told(error)[1]
     view = room.mirror.view
-    if not words:
-        rows = view.articles.newest(view.eligibility.allowed(now, wanted).mask, _FOUND).tolist()
-        found = {view.catalogue.summaries[row]: list[tuple[str, bool]]() for row in rows}
+    if words:
+        exact = summary(forms.pasted(request.args["q"], lambda id: summary(id) is not None))
+        found = {exact: list[tuple[str, bool]]()} if exact else {}
+        found |= [(hit.article, _pieces(hit.passage)) for hit in hits if hit.passage][:_MOST]
+        cut = Cut.asked(len(found), _FOUND)
     else:
-        found = (
-            {exact: []}
-            if (exact := summary(forms.pasted(request.args["q"], lambda id: summary(id) is not None)))
-            else {}
-        )
-        found |= [(hit.article, _pieces(hit.passage)) for hit in hits if hit.passage][:_FOUND]
+        allowed = view.eligibility.allowed(now, wanted).mask
+        cut = Cut.asked(int(allowed.sum()), _FOUND)
+        found = {
+            view.catalogue.summaries[row]: [] for row in view.articles.newest(allowed, cut.stop).tolist()
+        }
+    listed = list(found.items())[cut.start : cut.stop]
     return render_template(
         "search.html",
-        found=[(article, pieces, _state(view, article.id, now)) for article, pieces in found.items()],
+        found=[(article, pieces, _state(view, article.id, now)) for article, pieces in listed],
+        cut=cut,
+        only_the_best=bool(words) and len(found) >= _MOST,
         near=[hit.article for hit in hits if not hit.passage and hit.article not in found][:_NEAR],
         words=words,
         trouble=trouble,
