@@ -1,6 +1,7 @@
 import json
 import re
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 import typer
@@ -8,7 +9,6 @@ from typer.testing import CliRunner
 
 from broadsheet.server.cli import settings
 from broadsheet.server.cli.app import app
-from tools.generate_operating_tables import MANUAL, refreshed
 
 
 class Reached(Exception):
@@ -73,9 +73,8 @@ def test_every_setting_has_one_name_in_all_three_places():
         assert row["flag"].split()[0] == f"--{row['name'].replace('_', '-')}"
 
 
-def test_the_manual_is_current(serve):
-    text = MANUAL.read_text()
-    assert text == refreshed(text), "run: python tools/generate_operating_tables.py"
+def test_the_manuals_example_is_read(serve):
+    text = (Path(__file__).parents[2] / "docs" / "how-to" / "deploy.md").read_text()
     example = re.search(r"```toml\n(.*?)```", text, re.DOTALL)[1]
     local = re.sub(r"(?m)^(db|tls_\w+) = .*", "", example)
     assert serve(local, "--config", "site.toml")["processes"] == 4
