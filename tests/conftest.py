@@ -1,5 +1,6 @@
 """Real parts for every test: both databases, a server and its client."""
 
+import gc
 import os
 
 # Tests run side by side, and so do the processes that they start.
@@ -16,6 +17,10 @@ from harness.running import Clock, served  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail if any test is skipped")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would go through all the libraries
 
 
 def pytest_sessionfinish(session):

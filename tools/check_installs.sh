@@ -11,10 +11,6 @@ install() {
     "$uv" venv --quiet --python "$root/.venv/bin/python" "$1"
     "$uv" pip install --quiet --python "$1/bin/python" "$2"
 }
-demo() {
-    "$1/bin/broadsheet" demo --json >"$1.json"
-    "$1/bin/python" -c "import json; tour = json.load(open('$1.json')); assert tour['editions'] and tour['audit']['passed']"
-}
 
 "$uv" build --quiet --wheel --out-dir . "$root"
 wheel=$(ls "$scratch"/*.whl)
@@ -29,7 +25,9 @@ grep --quiet "needs its server extra" hint
 
 install wheel "$wheel[server]"
 install git "broadsheet[server] @ git+file://$root"
-demo wheel &
-demo git
-wait $!
+# The two have the same code, so only one need compile its kernels and run the whole job.
+diff --recursive --exclude __pycache__ {wheel,git}/lib/python*/site-packages/broadsheet
+git/bin/broadsheet --version >/dev/null
+wheel/bin/broadsheet demo --json >tour.json
+wheel/bin/python -c "import json; tour = json.load(open('tour.json')); assert tour['editions'] and tour['audit']['passed']"
 echo "The client alone, the wheel and the git URL all install and run."

@@ -191,6 +191,7 @@ def test_memory_and_the_index_level_off_as_articles_come_and_expire(sqlite, site
     site.configure(keep_expired_hours=0.25)
     site.put_readers(Reader(f"r{n}", vector=np.eye(64)[n % 4]) for n in range(100))
     worker, random, used = Worker(sqlite, clock), np.random.default_rng(0), []
+    gc.freeze()  # the collections below need not go through what earlier tests left
     for cycle in range(200):
         fresh = [
             Article(

@@ -1,14 +1,16 @@
 """Commands that look inside."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from broadsheet.model import Hit
 from broadsheet.server.cli import reports
 from broadsheet.server.cli.common import DEFAULT_DB, Db, Json, newsroom, opened
 from broadsheet.server.cli.output import Lines, show, table, warn
+
+if TYPE_CHECKING:
+    from broadsheet.model import Hit
 
 app = typer.Typer()
 
@@ -98,7 +100,7 @@ def search(
     show(hits, as_json, lambda _: _hits(hits, by_words=match != "meaning"))
 
 
-def _hits(hits: Sequence[Hit], by_words: bool) -> Lines:
+def _hits(hits: Sequence["Hit"], by_words: bool) -> Lines:
     names = [(hit.article.id, hit.article.section, hit.article.title) for hit in hits]
     if not by_words:
         rows = [(*name, hit.distance) for name, hit in zip(names, hits, strict=True)]
