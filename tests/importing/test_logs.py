@@ -55,6 +55,7 @@ def test_row_numbers_are_not_taken_for_a_stored_logs_ids(any_site):
     monday = "id,reader,article,time\n1,r1,a1,1709649000\n1,r1,a1,1709649001\n"
     assert any_site.load("events", monday).repeated == 1
     assert "--drop id" in refusal(any_site, "id,reader,article,time\n1,r2,a2,1709735400\n")
+    assert "kind" in refusal(any_site, "id,reader,article,kind,time\n1,r1,a1,like,1709649000\n")
     privacy.merge(any_site.database, "r1", "account", WHEN)
     assert any_site.load("events", monday[: monday.rindex("1,r1")]).repeated == 1
 

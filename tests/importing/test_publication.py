@@ -133,6 +133,28 @@ def test_an_update_changes_only_what_is_given(any_site):
     assert any_site.articles()[0].title == "Budget"
 
 
+def test_an_update_neither_restores_nor_releases_by_the_way(site):
+    site.load("articles", HELD)
+    site.load("articles", "id,title,status\na1,T,draft\n")
+    site.load("articles", "id,title,is_deleted,created_at\na1,Fixed,0,2024-03-05T08:30Z\n", update=True)
+    [article] = site.articles()
+    assert (article.title, article.withdrawn, article.published.year) == ("Fixed", True, 2999)
+
+
+def test_a_status_within_a_list_or_an_object_is_read(site):
+    statuses = [["Draft"], {"id": 3, "name": "Draft"}, [{"value": False}], ["publish"]]
+    records = [{"id": f"a{n}", "title": "T", "status": status} for n, status in enumerate(statuses)]
+    site.load("articles", json.dumps(records))
+    assert live(site) == ["a3"]
+    with pytest.raises(InvalidArgument, match="several values"):
+        site.load("articles", json.dumps([{"id": "b", "title": "T", "status": ["draft", "legal"]}]))
+
+
+def test_a_flag_that_is_first_set_late_in_a_file_is_read(site):
+    site.load("articles", "id,title,hidden\n" + "".join(f"a{n},T,\n" for n in range(150)) + "late,T,true\n")
+    assert len(live(site)) == 150 and "late" not in live(site)
+
+
 def test_an_update_keeps_a_given_vector(site):
     site.load("articles", "id,title,vector\na1,T,1 2\n")
     site.load("articles", "id,title\na1,New\n", update=True)

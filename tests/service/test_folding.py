@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from broadsheet.model import Article, Event, Reader, Reindex, Settings
+from broadsheet.model.errors import Unavailable
 from broadsheet.server.newsroom.newsroom import Newsroom
 from broadsheet.server.newsroom.state.profiles import Profiles
 from broadsheet.server.newsroom.writing import privacy
@@ -105,8 +106,8 @@ def values_of(refresher, view, now):
 
 def test_running_state_is_that_of_a_rebuild(database, clock, monkeypatch):
     for module, name, size in [
-        (counts, "CLICKS", 120),
-        (counts, "IMPRESSIONS", 80),
+        (counts, "CLICKS", 60 if database.is_sqlite else 120),
+        (counts, "IMPRESSIONS", 400 if database.is_sqlite else 80),
         (summary, "CLICKS", 6),
         (summary, "IMPRESSIONS", 5),
     ]:
@@ -166,6 +167,21 @@ def test_a_click_is_added_to_a_summary_without_reading_the_history_again(sqlite,
         room.put_articles([Article("unrelated", vector=[1, 1, 1, 1], expires=clock())])
         assert len(before.items) == 10 and len(room.feeds.feed("undefined", 30).items) == 9
         assert room.profiles._size < 6000
+
+
+def test_what_was_just_hidden_stays_out_while_a_history_cannot_be_read_again(sqlite, clock, monkeypatch):
+    def refuse(*_):
+        raise Unavailable("down")
+
+    with Newsroom(sqlite, clock) as room:
+        site = RandomSite(room, clock, 0)
+        room.record([Event("r0", "a0")])
+        hidden = room.feeds.feed("r0").items[0].article.id
+        room.record([Event("r0", hidden, "hide")])
+        site.put(0)
+        monkeypatch.setattr(histories, "of", refuse)
+        listed = {item.article.id for item in room.feeds.feed("r0", 30).items}
+        assert len(listed) == 28 and not listed & {"a0", hidden}
 
 
 def test_a_click_causes_one_refresh(sqlite, clock):

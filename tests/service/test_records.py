@@ -74,7 +74,10 @@ def test_lists_show_only_the_opening_of_a_body(site):
 
 
 def test_a_refused_batch_stores_nothing_and_decides_nothing(news):
-    with pytest.raises(InvalidArgument, match=r"articles\[1\].vector: has 2 values.* have 3; to change the model.* \(id 'a2'\)"):
+    with pytest.raises(
+        InvalidArgument,
+        match=r"articles\[1\].vector: has 2 values.* have 3; to change the model.* \(id 'a2'\)",
+    ):
         news.put_articles(
             [Article("a1", vector=[1, 0, 0]), Article("a2", vector=[1, 0]), Article("a3", vector=[])]
         )

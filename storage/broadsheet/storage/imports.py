@@ -20,8 +20,9 @@ def versions(transaction: Transaction, table: str, ids: Sequence[str]) -> dict[s
 
 
 def events_by_id(transaction: Transaction, ids: Sequence[str]) -> dict[str, Any]:
-    """Those that are stored, each with its `reader`, `article` and `time` in microseconds."""
-    query = select(events.c.id, events.c.reader, events.c.article, microseconds(events.c.time).label("time"))
+    """Those that are stored, each with its `reader`, `article`, `kind` and `time` in microseconds."""
+    time = microseconds(events.c.time).label("time")
+    query = select(events.c.id, events.c.reader, events.c.article, events.c.kind, time)
     queries = (query.where(events.c.id.in_(chunk)) for chunk in chunks(list(stored_ids(transaction, ids))))
     return {row.id: row for each in queries for row in transaction.connection.execute(each)}
 

@@ -22,12 +22,12 @@ class NotAnId(Unsettled):
 def check_against_stored(transaction: Transaction, batch: Batch) -> None:
     """A stored event's reader may have been merged into another since, so that alone is no difference."""
     stored = imports.events_by_id(transaction, batch["id"])
-    columns = (batch[name] for name in ("id", "reader", "article", "time"))
-    for id, reader, article, time in zip(*columns, strict=True) if stored else ():
+    columns = (batch[name] for name in ("id", "reader", "article", "kind", "time"))
+    for id, reader, article, kind, time in zip(*columns, strict=True) if stored else ():
         if (old := stored.get(id)) and (
-            old.article != article or (old.reader != reader and old.time != time)
+            (old.article, old.kind) != (article, kind) or (old.reader != reader and old.time != time)
         ):
-            raise NotAnId(f"{quoted(id)} is the id of a stored event with another reader or article")
+            raise NotAnId(f"{quoted(id)} is the id of a stored event with another reader, article or kind")
 
 
 def check_among_themselves(batches: Iterable[Batch], folder: Path) -> None:

@@ -69,7 +69,12 @@ class Publication:
         created = any(not is_blank(cells[at]) for at in self._created)
         if created and self._undated(cells) and PUBLISHED not in said:
             return Verdict("it has a time of creation but none of publication")
-        return PUBLISHED if said else None
+        return PUBLISHED if PUBLISHED in said else None
+
+    @property
+    def dated_by_creation(self) -> bool:
+        """Whether a time of creation stands in for that of publication."""
+        return self._time_at is not None and not self._opening
 
     def finish(self) -> None:
         for word in sorted(self._unused):
@@ -80,8 +85,10 @@ class Publication:
         return self._time_at in self._opening and all(is_blank(cells[at]) for at in self._opening)
 
     def _verdict(self, mark: _Mark, cells: Sequence[Any]) -> Verdict | None:
-        cell = cells[mark.at]
+        cell = _unwrapped(cells[mark.at])
         if isinstance(cell, list | dict):
+            if cell and not mark.vague and mark.role in ("is_published", "is_draft", "status", "mapped"):
+                raise Unsettled(f"{mark.name}: holds several values; use --map status=COLUMN.KEY for one")
             return None
         text = values.trimmed("status", cell)
         if mark.role in ("password", "deleted"):
@@ -132,6 +139,13 @@ class Publication:
         return None
 
 
+def _unwrapped(cell: Any) -> Any:
+    """The one value in ["draft"], {"name": "draft", "id": 3} or [{"value": false}]; else the cell itself."""
+    if isinstance(cell, dict) and (inner := cell.keys() & {"value", "name"} or cell.keys()):
+        return _unwrapped(cell[min(inner)]) if len(inner) == 1 else cell
+    return _unwrapped(cell[0]) if isinstance(cell, list) and len(cell) == 1 else cell
+
+
 def _marks(layout: Layout, options: Options) -> Iterator[_Mark]:
     mapped = {layout.fields[role]: role for role in _ROLES if role in options.map}
     for at in sorted({*layout.others, *(layout.fields[role] for role in _ROLES if role in layout.fields)}):
@@ -145,5 +159,8 @@ def _marks(layout: Layout, options: Options) -> Iterator[_Mark]:
         elif known and known[0][0] in options.map:  # the operator has chosen another
             continue
         for role, vague in known[:1]:
-            two_valued = values.all_truths([cells[at] for cells in layout.sample])
+            first = [_unwrapped(cells[at]) for cells in layout.sample]
+            # A flag may be empty in all of the first rows, and set in a later one.
+            unset = vague and role == "is_draft" and all(cell in (None, "") for cell in first)
+            two_valued = unset or values.all_truths(first)
             yield _Mark(at, quoted(layout.header[at])[1:-1], role, vague, two_valued)

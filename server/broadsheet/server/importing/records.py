@@ -108,6 +108,13 @@ class Records:
 
     def _given(self, article: Article, row: dict[str, Any]) -> list[str]:
         given = [field for field in FIELDS if field != "vector" and getattr(article, field)]
+        if (
+            "published" in given
+            and self.publication.dated_by_creation
+            and "published" not in self._options.map
+        ):
+            given.remove("published")  # or it would lift an embargo
+            self._notes["with --update, a time of creation changes nothing"] += 1
         given += ["vector"] * (article.vector is not None)
         if any(field in row and field not in given for field in FIELDS):
             self._notes["with --update, an empty cell changes nothing"] += 1

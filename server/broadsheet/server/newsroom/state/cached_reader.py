@@ -35,9 +35,10 @@ class CachedReader:
         #: The space, version and length of the article table that the summary is known to be right for.
         self._table: tuple[object, int, int] = (None, 0, 0)
         self._run: int | None = None
-        self._earlier: tuple[object, Profile] | None = None
-        if before:
-            self._earlier = (before._table[0], before._profile) if before._profile else before._earlier
+        #: It serves if the database does not answer.
+        self._earlier: CachedReader | None = before and (
+            before._earlier if before._summary is None else before
+        )
 
     def load(self, view: View, events: Sequence[EventRow], declared: Declared | None, version: int) -> None:
         """Takes their whole history, as of a version."""
@@ -46,15 +47,17 @@ class CachedReader:
         self._loaded_at, self._table = version, (view.space, view.eligibility.version, len(view.articles))
         self._summary, self._earlier = self._plus(ReaderSummary.empty(view.articles), events, view), None
 
-    @property
-    def awaited(self) -> bool:
-        """Whether a request gains by waiting for it to load: it has no summary, nor an earlier profile."""
-        return self._summary is None and self._earlier is None
-
     def receive(self, events: Sequence[EventRow], declared: Declared | None) -> None:
         self._new_events += events
         if declared:
             self._declared, self._profile = declared, None
+        if earlier := self._earlier:
+            earlier.receive(events, declared)
+
+    @property
+    def backlog(self) -> int:
+        """How many events it has received and not yet added."""
+        return len(self._new_events)
 
     def suits(self, view: View) -> bool:
         """Whether the summary is right for the view's articles."""
@@ -87,11 +90,11 @@ class CachedReader:
         return self._profile
 
     def stand_in(self, view: View) -> Profile:
-        """While there is no summary for the view: their earlier profile if it fits, or else a stranger's."""
-        space, profile = self._earlier or (self._table[0], self._profile)
-        same = space is view.space and profile and profile.clusters in (0, len(view.clusters or ()))
-        if same and profile and profile.barred.max(initial=0) < len(view.articles):
-            return profile
+        """While the history cannot be read: by a summary from before an article changed, or as a stranger."""
+        held = self._earlier or self
+        summary = held._summary if held._table[0] is view.space else None
+        if summary and summary.barred.max(initial=-1) < len(view.articles):
+            return held.profile(view)
         return ranking.profile(ReaderSummary.empty(view.articles), view.articles, None)
 
     def grown(self) -> int:

@@ -18,6 +18,8 @@ T = TypeVar("T")
 CAPACITY = 60_000_000
 #: After so many events at once, as in an import, readers are loaded afresh instead.
 _MOST_EVENTS = 20_000
+#: A reader's new events are added at their next request, or when there are more than this.
+_MOST_BACKLOG = 500
 #: A database that hangs may hold only so many of the threads that serve. The others wait this long, once.
 LOADS, PATIENCE_SECONDS = 4, 2
 
@@ -29,7 +31,7 @@ class Profiles:
     """
 
     def __init__(self, mirror: Mirror) -> None:
-        self._database, self._lock = mirror.database, threading.Lock()
+        self._mirror, self._database, self._lock = mirror, mirror.database, threading.Lock()
         self._readers: OrderedDict[str, CachedReader] = OrderedDict()
         self._size = 0
         #: The database's version up to which new events have been handed to the readers in memory.
@@ -47,7 +49,7 @@ class Profiles:
     def get(self, view: View, id: str) -> Profile:
         return self.many(view, [id])[id]
 
-    def many(self, view: View, ids: Sequence[str]) -> dict[str, Profile]:
+    def many(self, view: View, ids: Sequence[str], *, last_try: bool = False) -> dict[str, Profile]:
         """Those who are not in memory are read from the database together."""
         if self._followed < self._written:
             written = max((held.written for id in ids if (held := self._readers.get(id))), default=0)
@@ -72,15 +74,17 @@ class Profiles:
         if own:
             self._load(view, own)
         for id, reader in (own | others).items():
-            if id in others and reader.awaited:
+            if id in others:
                 self._when_free(reader.loading, lambda: None)
             with self._lock:
                 if reader.suits(view):
                     found[id] = self._profile(id, reader, view, "database" if id in own else "memory")
-                else:
+                elif id in own or last_try:
                     found[id] = reader.stand_in(view)
                     self.lookups["nowhere"] += 1
-        return found
+        # Another request may have loaded them for an earlier view.
+        again = [id for id in others if id not in found]
+        return found | self.many(view, again, last_try=True) if again else found
 
     def note_events(self, ids: Iterable[str]) -> None:
         """Says that this process has stored events of some readers, which their next feed must know of."""
@@ -134,6 +138,8 @@ class Profiles:
                 for id in new.events.keys() | new.declared.keys():
                     if reader := self._readers.get(id):
                         reader.receive(new.events.get(id, ()), new.declared.get(id))
+                        if reader.backlog > _MOST_BACKLOG and reader.suits(view := self._mirror.view):
+                            reader.profile(view)
                         self._measure(reader)
                 self._version, self._followed = new.version, written
 

@@ -62,7 +62,9 @@ class SiteCounts:
     def add(self, log: Log) -> None:
         """Takes in events that were not given before. Those with no time count for nothing here."""
         self._widen(int(log.readers.max(initial=-1)) + 1)
-        read, shown = self.read.add(log[log.read]), self.shown.add(log[log.shown])
+        read = self.read.add(log[log.read])
+        # Of an impression before the window of clicks, it is not known whether it was clicked.
+        shown = self.shown.add(log[log.shown], self.read.start)
         self._read_since, self._shown_since = min(read, self._read_since), min(shown, self._shown_since)
         if read == -math.inf:
             self._clear()
@@ -153,6 +155,7 @@ class SiteCounts:
 
     def _credit(self, articles: ArticleTable, start: int) -> None:
         older = np.maximum(self._all_clicks - self.read.events_by_reader, 0)
+        # One number for both, so that one comparison finds the readers for whom either has changed.
         basis = older.astype(np.int64) << 32 | np.where(older > 0, self._homes - OUTLIER, 0)
         stale = basis != grown(self._credited_by, len(basis), -1)[: len(basis)]
         stale[self.clicks.readers[start:]] = True
@@ -164,8 +167,7 @@ class SiteCounts:
         times, readers = self.shown.times, self.shown.readers(slice(None))
         if not len(times):
             return
-        # Before the window of clicks, whether a showing was clicked is not known.
-        clusters = np.where(ignored[readers] | (times < self.read.start), UNCOUNTED, self._homes[readers])
+        clusters = np.where(ignored[readers], UNCOUNTED, self._homes[readers])
         stale = times >= min(self._read_since, self._shown_since)
         stale |= clusters != self.showings.clusters[: len(times)]
         clicked = self.shown.find(self.clicks.readers[start:], self.rows[self.clicks.columns[start:]])

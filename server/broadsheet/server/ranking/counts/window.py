@@ -54,18 +54,20 @@ class Window:
         self.events_by_reader = grown(self.events_by_reader, readers)
         self.articles_by_reader = grown(self.articles_by_reader, readers)
 
-    def add(self, log: Log) -> float:
-        """Takes in timed events, in any order. Returns the time from which `times` changed.
+    def add(self, log: Log, earliest: float = -math.inf) -> float:
+        """Takes in timed events, in any order, and starts no sooner than `earliest`, which must not go back.
 
-        That is inf if none did, and -inf if the start moved, which numbers the pairs anew.
+        Returns the time from which `times` changed. That is inf if none did, and -inf if the start moved,
+        which numbers the pairs anew.
         """
         log = log[log.times >= self.start]
-        if not len(log):
+        if not len(log) and earliest <= self.start:
             return math.inf
-        held, late = self._events, int(np.searchsorted(self._events.times, log.times.min()))
+        held = self._events
+        late = int(np.searchsorted(held.times, log.times.min(initial=math.inf)))
         latest = Log.joined([held[late:], log])
         self._events = Log.joined([held[:late], latest[np.argsort(latest.times, kind="stable")]])
-        if (start := self._roundest_start()) == self.start:
+        if (start := self._roundest_start(max(earliest, self.start))) == self.start:
             return self._take(log)
         self.start, self._events = start, self._events[int(np.searchsorted(self._events.times, start)) :]
         self.events_by_reader[:] = self.articles_by_reader[:] = 0
@@ -83,13 +85,13 @@ class Window:
         np.add.at(self.articles_by_reader, self.readers(slice(known, None)), np.int32(1))
         return float(since)
 
-    def _roundest_start(self) -> float:
+    def _roundest_start(self, least: float) -> float:
         if len(self._events) < self._size:
-            return self.start
+            return least
         tallies = np.zeros(len(self.events_by_reader), np.int32)
         earliest, latest = _bounds(self._events.readers, self._events.times, self._size, tallies)
-        if (earliest := max(earliest, self.start)) == -math.inf:
-            return self.start
+        if (earliest := max(earliest, least)) == -math.inf or latest < least:
+            return least
         low, high = (math.floor(t * _TICKS_A_SECOND) + _TICK_AT_1970 for t in (earliest, latest))
         zeros = ((low - 1) ^ high).bit_length() - 1
         return ((high >> zeros << zeros) - _TICK_AT_1970) / _TICKS_A_SECOND
