@@ -144,10 +144,10 @@ def test_an_update_neither_restores_nor_releases_by_the_way(site):
 def test_a_status_within_a_list_or_an_object_is_read(site):
     statuses = [["Draft"], {"id": 3, "name": "Draft"}, [{"value": False}], ["publish"]]
     records = [{"id": f"a{n}", "title": "T", "status": status} for n, status in enumerate(statuses)]
-    site.load("articles", json.dumps(records))
+    site.load("articles", json.dumps(records), "a.json")
     assert live(site) == ["a3"]
     with pytest.raises(InvalidArgument, match="several values"):
-        site.load("articles", json.dumps([{"id": "b", "title": "T", "status": ["draft", "legal"]}]))
+        site.load("articles", json.dumps([{"id": "b", "title": "T", "status": ["draft", "legal"]}]), "b.json")
 
 
 def test_a_flag_that_is_first_set_late_in_a_file_is_read(site):
